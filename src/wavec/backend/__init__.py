@@ -1,0 +1,1 @@
+"""From `ir` to allocated machine instructions."""

@@ -1,0 +1,1 @@
+"""Assembly, machine code, descriptors and ELF."""

@@ -1,0 +1,1 @@
+"""SSA values, types and control-flow graphs."""

@@ -1,0 +1,79 @@
+"""Functions, global variables and the module that holds them."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.ir.types import Type
+from wavec.ir.values import Attributes, Block, Loop, Value
+
+KERNEL_CONVENTIONS: Final = ("amdgpu_kernel", "spir_kernel")
+
+
+@final
+class Function:
+    """A definition, or a declaration if it has no blocks."""
+
+    def __init__(self, name: str, result: Type, position: int) -> None:
+        self.name = name
+        self.result = result
+        self.position = position
+        self.convention = "ccc"
+        self.linkage = "external"
+        self.visibility = "default"
+        self.variadic = False
+        self.arguments: list[Value] = []
+        self.params: list[Attributes] = []
+        self.attributes = Attributes({})
+        self.result_attributes = Attributes({})
+        self.metadata: dict[str, list[str]] = {}  # such as reqd_work_group_size: each item as text
+        self.blocks: list[Block] = []
+        self.loops: list[Loop] = []  # set by `ir.graph.analyse`, outer ones first
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.convention in KERNEL_CONVENTIONS
+
+    def apply_forwards(self) -> None:
+        """Use each forwarded value's replacement in its place, and drop it from its block."""
+        for block in self.blocks:
+            block.phis = _without_forwarded(block.phis)
+            block.values = _without_forwarded(block.values)
+
+
+def _without_forwarded(values: list[Value]) -> list[Value]:
+    kept: list[Value] = []
+    for value in values:
+        if value.forward is None:
+            kept.append(value)
+            args = value.args
+            for index in range(len(args)):
+                if args[index].forward is not None:
+                    args[index] = args[index].resolved()
+    return kept
+
+
+@final
+class Variable:
+    """A global variable; without an initialiser it is defined elsewhere."""
+
+    def __init__(self, name: str, type: Type, space: int, position: int) -> None:
+        self.name = name
+        self.type = type
+        self.space = space
+        self.position = position
+        self.linkage = "external"
+        self.visibility = "default"
+        self.constant = False
+        self.align = type.align
+        self.section = ""
+        self.initialiser: Value | None = None
+
+
+@final
+class Module:
+    def __init__(self) -> None:
+        self.triple = ""
+        self.functions: dict[str, Function] = {}  # without intrinsics
+        self.variables: dict[str, Variable] = {}
+        self.flags: dict[str, str] = {}  # llvm.module.flags, and opencl.ocl.version as "major,minor"

@@ -1,0 +1,220 @@
+"""The operations of the IR, and the flags that they carry."""
+
+from typing import Final
+
+# Leaves. They, and constant expressions made of them, are in no block.
+CONST: Final = 0  # an integer, float or pointer; imm holds its bits, unsigned
+UNDEF: Final = 1  # also poison
+ZERO: Final = 2  # zeroinitializer of a vector, array or struct
+BYTES: Final = 3  # an array of i8; text holds it as Latin-1
+SYMBOL: Final = 4  # the address of the global or function named by text
+ARGUMENT: Final = 5  # imm is its index
+METADATA: Final = 6  # a metadata argument; text is its string
+
+# Integer arithmetic; like most operations it works on each element of a vector.
+ADD: Final = 7
+SUB: Final = 8
+MUL: Final = 9
+UDIV: Final = 10
+SDIV: Final = 11
+UREM: Final = 12
+SREM: Final = 13
+AND: Final = 14
+OR: Final = 15
+XOR: Final = 16
+SHL: Final = 17
+LSHR: Final = 18
+ASHR: Final = 19
+UMIN: Final = 20
+UMAX: Final = 21
+SMIN: Final = 22
+SMAX: Final = 23
+ABS: Final = 24  # one argument; NSW makes the least value poison
+FSHL: Final = 25
+FSHR: Final = 26
+CTPOP: Final = 27
+CTLZ: Final = 28  # one argument; ZERO_POISON may be set
+CTTZ: Final = 29
+BSWAP: Final = 30
+BITREVERSE: Final = 31
+UADDSAT: Final = 32
+USUBSAT: Final = 33
+SADDSAT: Final = 34
+SSUBSAT: Final = 35
+
+# Integer arithmetic that LLVM has no instruction for. Rules and the legaliser make these.
+ADDC: Final = 36  # a + b + c, where c is an i1
+SUBB: Final = 37  # a - b - c
+CARRY: Final = 38  # the i1 carry out of a + b + c
+BORROW: Final = 39  # the i1 borrow out of a - b - c
+UMULH: Final = 40  # the high half of the product
+SMULH: Final = 41
+UMAD: Final = 42  # zext(a) * zext(b) + c, for i32 a and b, and i64 c
+SMAD: Final = 43
+UMAD_CARRY: Final = 44  # the i1 carry out of UMAD
+UBFE: Final = 45  # (a >> b) & ((1 << c) - 1), for constants with c > 0 and b + c <= 32
+SBFE: Final = 46
+FFBH: Final = 47  # leading zeros of an i32, or -1 for zero
+FFBL: Final = 48  # trailing zeros, likewise
+
+# Comparisons. The reader turns `greater` into `less` by swapping the arguments.
+EQ: Final = 49
+NE: Final = 50
+ULT: Final = 51
+ULE: Final = 52
+SLT: Final = 53
+SLE: Final = 54
+FOEQ: Final = 55
+FONE: Final = 56
+FOLT: Final = 57
+FOLE: Final = 58
+FORD: Final = 59
+FUNO: Final = 60
+FUEQ: Final = 61
+FUNE: Final = 62
+FULT: Final = 63
+FULE: Final = 64
+FCLASS: Final = 65  # llvm.is.fpclass; the second argument is the i32 mask
+
+# Floating point.
+FADD: Final = 66
+FSUB: Final = 67
+FMUL: Final = 68
+FDIV: Final = 69  # imm is the !fpmath accuracy in tenths of an ULP, or 0
+FREM: Final = 70
+FNEG: Final = 71
+FABS: Final = 72
+FMA: Final = 73
+FMULADD: Final = 74  # fused or not, as the chip prefers
+FMAD: Final = 75  # rounds the product and flushes denormals
+SQRT: Final = 76  # imm as for FDIV
+MINNUM: Final = 77
+MAXNUM: Final = 78
+MINIMUM: Final = 79
+MAXIMUM: Final = 80
+MINIMUMNUM: Final = 81
+MAXIMUMNUM: Final = 82
+COPYSIGN: Final = 83
+FLOOR: Final = 84
+CEIL: Final = 85
+FTRUNC: Final = 86
+RINT: Final = 87  # also nearbyint and roundeven
+ROUND: Final = 88
+CANONICALIZE: Final = 89
+LDEXP: Final = 90
+EXP: Final = 91
+EXP2: Final = 92
+EXP10: Final = 93
+LOG: Final = 94
+LOG2: Final = 95
+LOG10: Final = 96
+SIN: Final = 97
+COS: Final = 98
+POW: Final = 99
+CLAMP: Final = 100  # to [0, 1], as the hardware's clamp bit does it
+
+# Conversions.
+TRUNC: Final = 101
+ZEXT: Final = 102
+SEXT: Final = 103
+FPTRUNC: Final = 104
+FPEXT: Final = 105
+FPTOUI: Final = 106
+FPTOSI: Final = 107
+UITOFP: Final = 108
+SITOFP: Final = 109
+PTRTOINT: Final = 110
+INTTOPTR: Final = 111
+BITCAST: Final = 112
+ADDRSPACECAST: Final = 113
+FREEZE: Final = 114
+
+# Choice, vectors and aggregates.
+SELECT: Final = 115
+PHI: Final = 116  # args are in the order of block.preds
+AGGREGATE: Final = 117  # a vector, array or struct of its args
+EXTRACTELEMENT: Final = 118
+INSERTELEMENT: Final = 119
+SHUFFLE: Final = 120  # indices is the mask, with -1 for undef
+EXTRACTVALUE: Final = 121  # indices is the path
+INSERTVALUE: Final = 122
+PTRADD: Final = 123  # a + sext(b) * imm; the reader turns getelementptr into a chain of these
+
+# Words: what the legaliser leaves of wide values.
+TUPLE: Final = 124  # its i32 args, side by side, lowest first
+WORD: Final = 125  # the i32 at index imm of a wider value
+WIDEN: Final = 126  # a 16-bit float as an i32 whose upper half is unspecified
+NARROW: Final = 127  # the lower half of an i32, as a 16-bit float
+MACHINE: Final = 128  # result imm of the opcode named by text, which has no side effect
+HOLD: Final = 129  # its argument, kept per lane for use after a divergent loop
+INPUT: Final = 130  # the hardware input named by text
+
+# Memory and calls. For memory, imm is the alignment, flags hold the ordering, and text is the sync scope.
+ALLOCA: Final = 131  # args[0] is the size in bytes
+LOAD: Final = 132  # args: address
+STORE: Final = 133  # args: address, value
+ATOMIC: Final = 134  # args: address, value; indices[0] is an index into ATOMIC_KINDS
+CMPXCHG: Final = 135  # args: address, expected, new; the ordering covers failure too
+FENCE: Final = 136
+CALL: Final = 137  # args[0] is the callee; `site` holds the convention and attributes
+INTRINSIC: Final = 138  # text is its name without `llvm.` and type suffixes; `site` as for CALL
+ASM: Final = 139  # text is the template; `site` holds the constraints
+
+# Terminators. Their targets are block.succs.
+JUMP: Final = 140
+BRANCH: Final = 141  # succs: if true, if false
+SWITCH: Final = 142  # args: value, cases; succs: default, cases
+RETURN: Final = 143
+UNREACHABLE: Final = 144
+
+NAMES: Final = """
+const undef zero bytes symbol argument metadata add sub mul udiv sdiv urem srem and or xor shl lshr ashr umin umax
+smin smax abs fshl fshr ctpop ctlz cttz bswap bitreverse uaddsat usubsat saddsat ssubsat addc subb carry borrow
+umulh smulh umad smad umad_carry ubfe sbfe ffbh ffbl eq ne ult ule slt sle foeq fone folt fole ford funo fueq fune
+fult fule fclass fadd fsub fmul fdiv frem fneg fabs fma fmuladd fmad sqrt minnum maxnum minimum maximum minimumnum
+maximumnum copysign floor ceil ftrunc rint round canonicalize ldexp exp exp2 exp10 log log2 log10 sin cos pow clamp
+trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint inttoptr bitcast addrspacecast freeze select phi
+aggregate extractelement insertelement shuffle extractvalue insertvalue ptradd tuple word widen narrow machine hold
+input alloca load store atomic cmpxchg fence call intrinsic asm jump branch switch return unreachable
+""".split()  # noqa: SIM905
+
+ATOMIC_KINDS: Final = (
+    "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub", "fmax", "fmin",
+    "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum",
+)  # fmt: skip
+
+# Flags. The first group are promises: dropping one is always right.
+NUW: Final = 1 << 0
+NSW: Final = 1 << 1  # on PTRADD: nusw
+EXACT: Final = 1 << 2
+DISJOINT: Final = 1 << 3
+NNEG: Final = 1 << 4
+INBOUNDS: Final = 1 << 5  # comes with NSW
+ZERO_POISON: Final = 1 << 6
+NNAN: Final = 1 << 7
+NINF: Final = 1 << 8
+NSZ: Final = 1 << 9
+ARCP: Final = 1 << 10
+CONTRACT: Final = 1 << 11
+AFN: Final = 1 << 12
+REASSOC: Final = 1 << 13
+INVARIANT: Final = 1 << 14  # !invariant.load
+NOCLOBBER: Final = 1 << 15  # !amdgpu.noclobber
+NO_FINE_GRAINED: Final = 1 << 16  # !amdgpu.no.fine.grained.memory
+NO_REMOTE: Final = 1 << 17  # !amdgpu.no.remote.memory
+IGNORE_DENORMALS: Final = 1 << 18  # !amdgpu.ignore.denormal.mode
+NOT_PRIVATE: Final = 1 << 19  # !noalias.addrspace excludes scratch
+NONTEMPORAL: Final = 1 << 20
+
+# The rest are obligations.
+VOLATILE: Final = 1 << 21
+MONOTONIC: Final = 1 << 22  # set for every atomic access, `unordered` included
+ACQUIRE: Final = 1 << 23
+RELEASE: Final = 1 << 24
+SEQ_CST: Final = 1 << 25  # comes with ACQUIRE and RELEASE
+READS: Final = 1 << 26  # a call that may read memory
+WRITES: Final = 1 << 27  # a call that may write memory or has another side effect
+CONVERGENT: Final = 1 << 28
+
+FAST: Final = NNAN | NINF | NSZ | ARCP | CONTRACT | AFN | REASSOC
+PROMISES: Final = VOLATILE - 1

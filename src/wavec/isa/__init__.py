@@ -1,0 +1,1 @@
+"""Chips, opcodes, encodings and what they mean."""

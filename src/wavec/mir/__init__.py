@@ -1,0 +1,1 @@
+"""Machine IR: functions of machine instructions, and their text form."""

@@ -1,0 +1,106 @@
+"""Machine functions and their two control-flow graphs.
+
+The wave follows `succs`, and SGPRs live on that graph. A lane follows `lane_succs`, and vector registers live on
+that one. Blocks are in an order that puts every forward edge of both graphs forward, and keeps each loop together.
+
+Until registers are allocated:
+- A *lane block* runs from start to end under one exec mask, which it may change only for a stretch that lies
+  between two SIDE_EFFECT instructions. Other blocks are on the wave's graph alone and hold only scalar code.
+- No lane edge is critical. Wave edges may be.
+- Every block ends in explicit branches: `s_branch`, or `s_cbranch_*` then `s_branch`, or an ENDS_FLOW opcode.
+- SCC, and VCC or M0 as physical operands, are never live from one block to the next.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.operands import Operand
+from wavec.mir.interface import Interface
+
+KERNEL: Final = 0
+CALLABLE: Final = 1
+SHADER: Final = 2
+
+
+@final
+class MachineBlock:
+    def __init__(self, label: int) -> None:
+        self.label = label  # what branches name; never changes
+        self.index = -1  # in `function.blocks`
+        self.phis: list[Instruction] = []
+        self.instructions: list[Instruction] = []
+        self.preds: list[MachineBlock] = []
+        self.succs: list[MachineBlock] = []
+        self.has_lanes = True
+        self.lane_preds: list[MachineBlock] = []
+        self.lane_succs: list[MachineBlock] = []
+        self.loop_depth = 0
+
+
+@final
+class MachineFunction:
+    def __init__(self, name: str, kind: int, chip: Chip, interface: Interface) -> None:
+        self.name = name
+        self.kind = kind
+        self.chip = chip
+        self.interface = interface
+        self.position = 0
+        self.linkage = "external"
+        self.visibility = "default"
+        self.blocks: list[MachineBlock] = []
+        self.word_count = 0
+        self.label_count = 0
+        self.allocated = False
+        self.callees: list[str] = []  # "" stands for an indirect call
+        # A frame holds outgoing stack arguments, then allocas, then spills. Sizes are bytes per lane.
+        self.frame_size = 0
+        self.frame_align = 4
+        self.dynamic_stack = False
+        # What this function alone uses, set by the allocator. VCC and the like are not counted.
+        self.sgprs = 0
+        self.vgprs = 0
+        self.agprs = 0
+        self.uses_vcc = False
+        self.spilled_sgprs = 0
+        self.spilled_vgprs = 0
+
+    def new_word(self, bank: int) -> Operand:
+        self.word_count += 1
+        return Operand(bank, 1, self.word_count - 1)
+
+    def new_block(self) -> MachineBlock:
+        """A block that the caller still has to place in `blocks`."""
+        self.label_count += 1
+        return MachineBlock(self.label_count - 1)
+
+    def renumber(self) -> None:
+        for index, block in enumerate(self.blocks):
+            block.index = index
+
+
+@final
+class Datum:
+    """A global variable as bytes."""
+
+    def __init__(self, name: str, size: int, align: int) -> None:
+        self.name = name
+        self.size = size
+        self.align = align
+        self.linkage = "external"
+        self.visibility = "default"
+        self.constant = False
+        self.content = b""  # empty if all zero
+        self.pointers: list[tuple[int, str, int]] = []  # offset, symbol and addend of each 64-bit address in it
+
+
+@final
+class MachineModule:
+    def __init__(self, chip: Chip, triple: str) -> None:
+        self.chip = chip
+        self.triple = triple
+        self.code_object_version = 6
+        self.functions: list[MachineFunction] = []
+        self.data: list[Datum] = []

@@ -1,0 +1,78 @@
+"""What a function needs from whoever launches or calls it."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+# User SGPRs in the order that the hardware loads them, with their sizes in words.
+USER_INPUTS: Final = (
+    ("private_segment_buffer", 4),
+    ("dispatch_ptr", 2),
+    ("queue_ptr", 2),
+    ("kernarg_segment_ptr", 2),
+    ("dispatch_id", 2),
+    ("flat_scratch_init", 2),
+    ("private_segment_size", 1),
+)
+# One SGPR each, after the user SGPRs and any preloaded arguments.
+SYSTEM_INPUTS: Final = (
+    "workgroup_id_x",
+    "workgroup_id_y",
+    "workgroup_id_z",
+    "workgroup_info",
+    "private_segment_wavefront_offset",
+)
+
+
+@final
+class KernelArgument:
+    def __init__(self, name: str, offset: int, size: int, kind: str) -> None:
+        self.name = name
+        self.offset = offset
+        self.size = size
+        self.kind = kind  # the metadata's .value_kind, such as global_buffer, by_value or hidden_block_count_x
+        self.details: dict[str, str | int | bool] = {}  # its other metadata keys, such as address_space
+
+
+@final
+class FloatMode:
+    def __init__(self) -> None:
+        self.f32_denormals = 3  # as in the MODE register: bit 0 keeps inputs, bit 1 keeps results
+        self.f16_f64_denormals = 3
+        self.ieee = True
+        self.dx10_clamp = True
+
+
+@final
+class Interface:
+    def __init__(self) -> None:
+        self.convention = "amdgpu_kernel"
+        self.mode = FloatMode()
+        self.arguments: list[KernelArgument] = []
+        self.kernarg_size = 0
+        self.kernarg_align = 4
+        self.preloaded_words = 0
+        self.inputs: list[str] = []  # the enabled names of USER_INPUTS and SYSTEM_INPUTS
+        self.workitem_ids = 1  # dimensions
+        self.lds_size = 0
+        self.max_workgroup_size = 1024
+        self.required_workgroup_size: list[int] = []
+        self.uniform_workgroup_size = False
+        self.min_waves = 1  # per SIMD, from amdgpu-waves-per-eu
+        self.max_waves = 0  # 0 for no limit
+
+    def input_register(self, name: str) -> int:
+        """The first SGPR of an enabled input; for "", the number of user SGPRs."""
+        register = 0
+        for user, size in USER_INPUTS:
+            if user == name:
+                return register
+            if user in self.inputs:
+                register += size
+        register += self.preloaded_words
+        for system in SYSTEM_INPUTS:
+            if name in (system, ""):
+                break
+            if system in self.inputs:
+                register += 1
+        return register

@@ -1,0 +1,31 @@
+"""Pseudo-instructions. None is left by the time code is emitted."""
+
+from typing import Final
+
+from wavec.isa.opcode import ENDS_FLOW, PSEUDO, SIDE_EFFECT, WRITES_SCC, Opcode
+
+# First in the entry block. Its defs are pinned groups: what the hardware or the caller supplies.
+ENTRY: Final = Opcode("p_entry", PSEUDO, SIDE_EFFECT, [], [])
+# An SGPR word, with one source for each of `block.preds`. Sources are SGPR words, constants or ANY_VALUE.
+PHI: Final = Opcode("p_phi", PSEUDO, 0, [], [])
+# A vector word, with one source for each of `block.lane_preds`. Sources are vector words, constants or ANY_VALUE.
+LANE_PHI: Final = Opcode("p_lane_phi", PSEUDO, 0, [], [])
+# Copies word srcs[n] to word defs[n], all at once. Never from a vector bank to an SGPR. Keeps SCC.
+COPY: Final = Opcode("p_copy", PSEUDO, 0, [], [])
+# srcs: the callee's address, then pinned arguments. defs: pinned results. Clobbers the caller-saved registers.
+CALL: Final = Opcode("p_call", PSEUDO, SIDE_EFFECT | WRITES_SCC, [], [])
+# srcs: pinned results, and in a callable function the return address last. A shader runs off its end.
+RETURN: Final = Opcode("p_return", PSEUDO, SIDE_EFFECT | ENDS_FLOW, [], [])
+# defs: an SGPR pair. srcs: a symbol, whose relocation is "rel32" or "gotpcrel32". Becomes s_getpc and two adds.
+ADDRESS: Final = Opcode("p_address", PSEUDO, WRITES_SCC, [], [])
+# Nothing is scheduled across it.
+SCHEDULE_BARRIER: Final = Opcode("p_schedule_barrier", PSEUDO, SIDE_EFFECT, [], [])
+# Waits until earlier accesses are complete. `offset` says which: the WAIT_ bits.
+WAIT: Final = Opcode("p_wait", PSEUDO, SIDE_EFFECT, [], [])
+
+WAIT_LOADS: Final = 1
+WAIT_STORES: Final = 2
+WAIT_LDS: Final = 4
+WAIT_SCALAR: Final = 8
+
+ALL: Final = (ENTRY, PHI, LANE_PHI, COPY, CALL, RETURN, ADDRESS, SCHEDULE_BARRIER, WAIT)

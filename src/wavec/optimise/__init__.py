@@ -1,0 +1,1 @@
+"""Passes that are the same for every chip."""

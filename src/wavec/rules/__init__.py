@@ -1,0 +1,1 @@
+"""Rewrite and selection rules, one file per family."""

@@ -1,0 +1,1 @@
+"""The IR interpreter, check, prove and random kernels."""
