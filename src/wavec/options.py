@@ -1,0 +1,39 @@
+"""What a compilation is asked to do."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.isa.chips import Chip
+
+HSA_TRIPLE: Final = "amdgcn-amd-amdhsa"
+
+
+@final
+class Remark:
+    """A rule that fired, or a near miss with its reason."""
+
+    def __init__(self, rule: str, position: int, missed_because: str = "") -> None:
+        self.rule = rule
+        self.position = position
+        self.missed_because = missed_because
+
+
+@final
+class Options:
+    def __init__(self, chip: Chip) -> None:
+        self.chip = chip
+        self.triple = ""  # "" takes the module's, and failing that HSA_TRIPLE
+        self.opt_level = 2
+        self.code_object_version = 0  # 0 takes the module's
+        # In llc's spellings, for functions that have no such attribute.
+        self.denormal_fp_math = ""
+        self.denormal_fp_math_f32 = ""
+        self.fp_contract = "on"  # "fast" fuses without flags; "off" does not even fuse llvm.fmuladd
+        self.verify = False  # after every pass
+        self.stop_after = ""
+        # Results, filled in if they are not None.
+        self.printed: list[str] | None = None  # the code after each pass
+        self.remarks: list[Remark] | None = None
+        self.seconds: dict[str, float] | None = None  # by pass
+        self.running_pass = ""  # for reports of our own faults
