@@ -1,0 +1,31 @@
+"""Markers for tests that need LLVM 22 or the reference material: they skip without it, but fail in CI."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+LLVM_TOOLS = ("llc-22", "llvm-mc-22", "clang-22", "ld.lld-22")
+
+
+def require(present, what):
+    if present:
+        return
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{what} is missing", pytrace=False)
+    pytest.skip(f"{what} is missing")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("llvm"):
+        require(all(map(shutil.which, LLVM_TOOLS)), "LLVM 22")
+    if item.get_closest_marker("shared"):
+        require(SHARED.is_dir(), "../shared")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), "../shared")
+    return SHARED
