@@ -1,1 +1,5 @@
-"""LLVM IR text to `ir`."""
+"""LLVM IR text to `wavec.ir`."""
+
+from wavec.reader.top_level import read_module
+
+__all__ = ["read_module"]
