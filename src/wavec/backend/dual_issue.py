@@ -1,0 +1,170 @@
+"""Pairs independent VALU instructions, so that gfx11 and gfx12 issue them together in wave32."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.isa import opcode as op
+from wavec.isa.chips import Chip
+from wavec.isa.constants import is_inline
+from wavec.isa.instruction import Instruction
+from wavec.isa.opcode import Opcode
+from wavec.isa.operands import CONSTANT, SGPR, SYMBOL, VCC, VGPR, Operand
+from wavec.isa.queries import overlap, writes_exec
+from wavec.mir.function import MachineFunction
+
+_LOOK_AHEAD: Final = 8
+_EITHER_HALF: Final = (
+    "v_fmac_f32 v_fmaak_f32 v_fmamk_f32 v_mul_f32 v_add_f32 v_sub_f32 v_subrev_f32 v_mul_dx9_zero_f32 v_mov_b32 "
+    "v_cndmask_b32 v_max_f32 v_min_f32 v_dot2acc_f32_f16"
+)
+_SECOND_HALF_ONLY: Final = "v_add_nc_u32 v_lshlrev_b32 v_and_b32"
+_CAN_LEAD: Final = dict.fromkeys(_EITHER_HALF.split(), True) | dict.fromkeys(_SECOND_HALF_ONLY.split(), False)
+_NONE: Final = -1
+
+
+@final
+class _Half:
+    """An instruction in a form that a pair can hold, with the VGPR that it reads through each of three ports."""
+
+    def __init__(self, instruction: Instruction, opcode: Opcode, srcs: list[Operand], literal: int) -> None:
+        self.instruction = instruction
+        self.opcode = opcode
+        self.srcs = srcs
+        self.literal = literal
+        self.can_lead = _CAN_LEAD[opcode.name]
+        self.is_move = len(srcs) == 1
+        self.port0 = _vgpr(srcs, 0)
+        self.port1 = _vgpr(srcs, 1)
+        self.port2 = _vgpr(srcs, 2)
+
+    def commuted(self, chip: Chip) -> _Half | None:
+        if self.port0 == _NONE or self.port1 == _NONE or self.opcode.swapped not in _CAN_LEAD:
+            return None
+        srcs = [self.srcs[1], self.srcs[0], *self.srcs[2:]]
+        return _Half(self.instruction, chip.opcode(self.opcode.swapped), srcs, self.literal)
+
+    def settle(self) -> Instruction:
+        self.instruction.opcode, self.instruction.srcs = self.opcode, self.srcs
+        return self.instruction
+
+
+def _vgpr(srcs: list[Operand], index: int) -> int:
+    return srcs[index].register if index < len(srcs) and srcs[index].bank == VGPR else _NONE
+
+
+def pair_instructions(function: MachineFunction) -> None:
+    if function.chip.has_dual_issue:
+        for block in function.blocks:
+            block.instructions = _paired(block.instructions, function.chip)
+
+
+def _paired(instructions: list[Instruction], chip: Chip) -> list[Instruction]:
+    halves = [_as_half(instruction, chip) for instruction in instructions]
+    taken = [False] * len(instructions)
+    out: list[Instruction] = []
+    for index, instruction in enumerate(instructions):
+        if taken[index]:
+            continue
+        first = halves[index]
+        if first is not None:
+            for later in range(index + 1, min(index + _LOOK_AHEAD + 1, len(instructions))):
+                second = halves[later]
+                if second is None:
+                    if _blocks_motion(instructions[later]):
+                        break
+                elif not taken[later] and _fit(first, second) and _can_rise(instructions, taken, index, later):
+                    pair = _pair(first, second, chip)
+                    if pair is not None:
+                        instruction, taken[later] = pair, True
+                        break
+        out.append(instruction)
+    return out
+
+
+def _as_half(instruction: Instruction, chip: Chip) -> _Half | None:
+    opcode, srcs = instruction.opcode, instruction.srcs
+    if opcode.unit != op.VALU or opcode.name not in _CAN_LEAD or instruction.fields or instruction.dual is not None:
+        return None
+    if instruction.neg or instruction.abs or instruction.op_sel or instruction.clamp or instruction.omod:
+        return None
+    if opcode.name == "v_cndmask_b32" and srcs[2].register != VCC:
+        return None
+    if len(srcs) > 1 and srcs[1].bank != VGPR and opcode.name != "v_fmamk_f32":
+        if srcs[0].bank != VGPR or opcode.swapped not in _CAN_LEAD:
+            return None
+        opcode, srcs = chip.opcode(opcode.swapped), [srcs[1], srcs[0], *srcs[2:]]
+    literal = _NONE
+    for source, slot in zip(srcs, opcode.srcs):
+        if source.bank == SYMBOL:
+            return None
+        if source.bank == CONSTANT and (slot.type == op.FIELD or not is_inline(source.value, slot, chip)):
+            literal = source.value
+    return _Half(instruction, opcode, srcs, literal)
+
+
+def _blocks_motion(instruction: Instruction) -> bool:
+    opcode = instruction.opcode
+    if opcode.unit <= op.VALU and (opcode.flags & op.SIDE_EFFECT or opcode.unit in (op.CONTROL, op.PSEUDO)):
+        return True
+    return writes_exec(instruction) or opcode.name.startswith("v_movrel")
+
+
+def _fit(first: _Half, second: _Half) -> bool:
+    """The rules that no order of sources or halves can change."""
+    if not (first.instruction.defs[0].register ^ second.instruction.defs[0].register) & 1:
+        return False
+    if first.port2 != _NONE and second.port2 != _NONE and not (first.port2 ^ second.port2) & 1:
+        return False
+    if first.literal != _NONE and second.literal != _NONE and first.literal != second.literal:
+        return False
+    scalars = [] if first.literal == _NONE and second.literal == _NONE else [_NONE]
+    for source in first.srcs + second.srcs:
+        if source.bank == SGPR and source.register not in scalars:
+            scalars.append(source.register)
+    return len(scalars) <= 2 and (first.can_lead or second.can_lead)
+
+
+def _can_rise(instructions: list[Instruction], taken: list[bool], index: int, later: int) -> bool:
+    """Whether the later instruction can run together with the one at `index`."""
+    rising = instructions[later]
+    if overlap(instructions[index].defs, rising.srcs):
+        return False
+    for between in range(index + 1, later):
+        other = instructions[between]
+        if taken[between]:
+            continue
+        if overlap(other.defs, rising.srcs) or overlap(rising.defs, other.srcs) or overlap(rising.defs, other.defs):
+            return False
+    return True
+
+
+def _pair(first: _Half, second: _Half, chip: Chip) -> Instruction | None:
+    if _banks_clash(first, second, chip):
+        swapped = second.commuted(chip)
+        if swapped is not None and not _banks_clash(first, swapped, chip):
+            second = swapped
+        else:
+            swapped = first.commuted(chip)
+            if swapped is None or _banks_clash(swapped, second, chip):
+                return None
+            first = swapped
+    if not first.can_lead:
+        if overlap(second.instruction.defs, first.srcs):  # the leading half may not overwrite the other's source
+            return None
+        first, second = second, first
+    pair = first.settle()
+    pair.dual = second.settle()
+    return pair
+
+
+def _banks_clash(one: _Half, other: _Half, chip: Chip) -> bool:
+    if one.is_move and other.is_move and chip.generation >= 12:  # the second move reads through port 2
+        return False
+    return _port_clashes(one.port0, other.port0, chip) or _port_clashes(one.port1, other.port1, chip)
+
+
+def _port_clashes(one: int, other: int, chip: Chip) -> bool:
+    if one == _NONE or other == _NONE or (one == other and chip.generation >= 12):
+        return False
+    return (one ^ other) & 3 == 0

@@ -1,0 +1,84 @@
+"""Errata that are avoided by rewriting an instruction, not by waiting in front of it."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.isa import opcode as op
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.operands import FIRST_VGPR, VGPR, Operand, physical
+from wavec.isa.wait_rules import counters
+from wavec.isa.wait_rules.counters import control
+from wavec.mir.function import SHADER, MachineFunction
+
+_WIDE_SHIFTS: Final = ("v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64")
+_NORMAL_PRIORITY: Final = 2
+
+
+def avoid_errata(function: MachineFunction) -> None:
+    if function.chip.level == 910 and function.vgprs % 8 == 0:
+        _move_shift_amounts(function)
+    if function.chip.level == 1150 and function.kind == SHADER:
+        _yield_after_exports(function)
+
+
+def _move_shift_amounts(function: MachineFunction) -> None:
+    """On gfx90a a 64-bit shift also reads the VGPR after its amount, and goes wrong if the wave does not own it."""
+    last = FIRST_VGPR + function.vgprs - 1
+    for block in function.blocks:
+        out: list[Instruction] = []
+        for instruction in block.instructions:
+            if instruction.srcs and instruction.srcs[0].register == last and instruction.opcode.name in _WIDE_SHIFTS:
+                out += _shift_with_low_amount(instruction, function.chip)
+            else:
+                out.append(instruction)
+        block.instructions = out
+
+
+def _shift_with_low_amount(shift: Instruction, chip: Chip) -> list[Instruction]:
+    """Swaps the last pair of VGPRs with one that the shift does not use, and back."""
+    high, low = shift.srcs[0].register - 1, FIRST_VGPR
+    while low in (shift.defs[0].register, shift.srcs[1].register):
+        low += 2
+
+    def renamed(operand: Operand) -> Operand:
+        if operand.bank != VGPR or operand.register < high:
+            return operand
+        return physical(operand.register - high + low, operand.size)
+
+    swaps: list[Instruction] = []
+    for half in (0, 1, 0, 1):
+        one, other = physical(low + half), physical(high + half)
+        swaps.append(swap_instruction(one, other, chip, shift.position))
+    moved = Instruction(shift.opcode, [renamed(shift.defs[0])], [renamed(each) for each in shift.srcs], shift.position)
+    drain = counters.wait_instructions(counters.everything_but_stores(chip), chip, shift.position)
+    return [*drain, *swaps[:2], moved, *swaps[2:]]
+
+
+def swap_instruction(one: Operand, other: Operand, chip: Chip, position: int) -> Instruction:
+    return Instruction(chip.opcode("v_swap_b32"), [one, other], [other, one], position)
+
+
+def _yield_after_exports(function: MachineFunction) -> None:
+    """gfx11.5 can hang unless a shader runs at a raised priority and lowers it while its exports go out."""
+    chip, exports = function.chip, False
+    for block in function.blocks:
+        out: list[Instruction] = []
+        for index, instruction in enumerate(block.instructions):
+            out.append(instruction)
+            after = block.instructions[index + 1].opcode if index + 1 < len(block.instructions) else None
+            if instruction.opcode.unit == op.EXPORT and (after is None or after.unit != op.EXPORT):
+                out += _pause(chip, after is not None and after.name == "s_endpgm", instruction.position)
+                exports = True
+        block.instructions = out
+    if exports:
+        function.blocks[0].instructions.insert(0, control(chip, "s_setprio", _NORMAL_PRIORITY, function.position))
+
+
+def _pause(chip: Chip, at_end: bool, position: int) -> list[Instruction]:
+    pause = [control(chip, "s_setprio", 0, position)]
+    if not at_end:
+        pause += counters.wait_instructions(counters.at_most(counters.EXP, 0), chip, position)
+    pause += [control(chip, "s_nop", 0, position), control(chip, "s_nop", 0, position)]
+    return pause if at_end else [*pause, control(chip, "s_setprio", _NORMAL_PRIORITY, position)]

@@ -1,0 +1,1 @@
+"""Dependencies that the hardware does not check, and errata: what an instruction needs in front of it."""

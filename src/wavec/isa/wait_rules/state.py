@@ -1,0 +1,298 @@
+"""What is in flight on one path, and what the next instruction has to wait for."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.isa import opcode as op
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand
+from wavec.isa.queries import branches_on_vcc, writes_exec
+from wavec.isa.wait_rules import counters, queues
+from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
+
+_SYSTEM_SCOPE: Final = 3
+_FIRST_POSITION_TARGET: Final = 12
+_FIRST_PARAMETER_TARGET: Final = 32
+
+
+def _counter_of(kind: int, chip: Chip) -> int:
+    if kind >= queues.STORE_DATA:
+        return counters.EXP
+    if kind == queues.VECTOR:
+        return counters.LOAD
+    if kind == queues.VECTOR_STORES:
+        return counters.STORE
+    if kind == queues.SAMPLES:
+        return counters.SAMPLE
+    return counters.KM if kind == queues.SCALAR and chip.has_split_counters else counters.DS
+
+
+def _uses_sampler(instruction: Instruction) -> bool:
+    opcode = instruction.opcode
+    return opcode.unit == op.IMAGE and opcode.name.startswith(
+        ("image_sample", "image_gather", "image_get_lod", "image_msaa")
+    )
+
+
+def _vector_sources(instruction: Instruction, start: int) -> list[Operand]:
+    return [source for source in instruction.srcs[start:] if source.register >= FIRST_VGPR]
+
+
+@final
+class WaitState:
+    """`cautious` is for code that is being compiled. It assumes the worst of what machine code does not show:
+    which flat accesses reach LDS, and which LDS a load straight into LDS fills.
+    """
+
+    def __init__(self, chip: Chip, cautious: bool) -> None:
+        self.chip = chip
+        self.cautious = cautious
+        self.queues: list[Queue] = []  # only those with something in flight
+        self.inherited = 0  # the wait that is still owed for a caller's accesses
+        self.stale_vccz = False  # the hardware's "VCC is zero" flag may disagree with VCC
+        # Why the last `need` was not 0.
+        self.culprit: Instruction | None = None
+        self.reason = ""
+
+    def copy(self) -> WaitState:
+        twin = WaitState(self.chip, self.cautious)
+        for queue in self.queues:
+            twin.queues.append(queue.copy())
+        twin.inherited, twin.stale_vccz = self.inherited, self.stale_vccz
+        return twin
+
+    def join(self, other: WaitState) -> bool:
+        inherited = counters.both(self.inherited, other.inherited)
+        changed = inherited != self.inherited or (other.stale_vccz and not self.stale_vccz)
+        self.inherited, self.stale_vccz = inherited, self.stale_vccz or other.stale_vccz
+        for queue in other.queues:
+            if self._queue(queue.kind).join(queue):
+                changed = True
+        return changed
+
+    def key(self) -> object:
+        return self.inherited, self.stale_vccz, frozenset([queue.key() for queue in self.queues])
+
+    # The calling convention: a callee waits for all but stores, both when it starts and before it returns.
+
+    def enter_function(self, first: Instruction) -> None:
+        self.return_from_call(first)
+        self.inherited = counters.everything_but_stores(self.chip)
+
+    def return_from_call(self, call: Instruction) -> None:
+        self.queues = []
+        if self.chip.has_store_counter:
+            self._queue(queues.VECTOR_STORES).issue(call, queues.WRITES_MEMORY, NO_WORDS, NO_ROUTE)
+
+    def need_to_return(self) -> int:
+        return counters.both(self.inherited, self._drain(counters.STORE, "the caller expects it to be complete"))
+
+    # What an instruction needs.
+
+    def need(self, instruction: Instruction) -> int:
+        """The weakest wait that lets an instruction, itself no wait, go ahead."""
+        if self.inherited:
+            self.culprit, self.reason = None, "the caller's accesses may be in flight"
+            return counters.both(self.inherited, self._need_of_own_accesses(instruction))
+        return self._need_of_own_accesses(instruction) if self.queues else 0
+
+    def need_for(self, effect: int, reason: str) -> int:
+        """The weakest wait that completes all accesses with an effect, such as READS_MEMORY."""
+        wait = 0
+        for queue in self.queues:
+            access = queue.holder(effect)
+            if access is not None:
+                wait = counters.both(wait, self._blame(queue, access, reason))
+        return wait
+
+    def _blame(self, queue: Queue, access: Access, reason: str) -> int:
+        self.culprit, self.reason = access.instruction, reason
+        return counters.at_most(queue.counter, queue.count_for(access))
+
+    def _drain(self, spared: int, reason: str) -> int:
+        wait = 0
+        for queue in self.queues:
+            for effect in range(queues.READS_MEMORY, queues.INVALIDATES):
+                access = queue.holder(effect)
+                if access is not None and queue.counter != spared:
+                    wait = counters.both(wait, self._blame(queue, access, reason))
+        return wait
+
+    def _need_of_own_accesses(self, instruction: Instruction) -> int:
+        wait = 0
+        for queue in self.queues:
+            access = self._latest_conflict(queue, instruction, None)
+            if instruction.dual is not None:
+                access = self._latest_conflict(queue, instruction.dual, access)
+            if access is not None:
+                held = "has yet to read" if queue.kind >= queues.STORE_DATA else "has yet to write"
+                wait = counters.both(wait, self._blame(queue, access, f"it {held} a register of this instruction"))
+        if instruction.opcode.unit != op.VALU and instruction.opcode.unit != op.SALU:
+            wait = counters.both(wait, self._need_of_memory_order(instruction))
+        return wait
+
+    def _latest_conflict(self, queue: Queue, instruction: Instruction, latest: Access | None) -> Access | None:
+        flags = instruction.opcode.flags
+        if queue.kind < queues.STORE_DATA:
+            for source in instruction.srcs:
+                if source.register < queue.high and source.register + source.size > queue.low:
+                    latest = _latest_holder(queue, source.register, source.size, -1, latest)
+            if flags & op.READS_VCC and queue.kind == queues.SCALAR:
+                latest = _latest_holder(queue, VCC, self.chip.mask_words, -1, latest)
+        elif queue.kind != queues.STORE_DATA and writes_exec(instruction):  # exports read exec late
+            return queue.holder(queues.SENDS_DATA)
+        for result in instruction.defs:
+            if result.register < queue.high and result.register + result.size > queue.low:
+                route = self._route_through(queue, instruction)
+                latest = _latest_holder(queue, result.register, result.size, route, latest)
+        return latest
+
+    def _route_through(self, queue: Queue, instruction: Instruction) -> int:
+        """The route of the earlier accesses that are sure to write before this one does, or -1."""
+        unit = instruction.opcode.unit
+        if unit == op.LDS:
+            in_order = queue.kind == queues.LOCAL and not instruction.field("gds")
+        else:
+            in_order = queue.kind == queues.VECTOR and op.FLAT <= unit <= op.IMAGE
+        route = self._route(instruction) if in_order and queue.ordered else NO_ROUTE
+        return -1 if route == NO_ROUTE else route
+
+    def _route(self, instruction: Instruction) -> int:
+        if instruction.opcode.unit == op.LDS:
+            return PLAIN_ROUTE
+        if self.chip.has_split_counters or self._may_reach_lds(instruction):
+            return NO_ROUTE
+        if _uses_sampler(instruction):
+            return NO_ROUTE if self.chip.level == 1150 else SAMPLER_ROUTE  # gfx11.5 has a short cut for some samples
+        return PLAIN_ROUTE
+
+    def _may_reach_lds(self, instruction: Instruction) -> bool:
+        """gfx7 and gfx8 use flat instructions for global memory too."""
+        if instruction.opcode.unit != op.FLAT:
+            return False
+        return self.chip.has_global or (self.cautious and not instruction.field("global"))
+
+    def _need_of_memory_order(self, instruction: Instruction) -> int:
+        chip, opcode = self.chip, instruction.opcode
+        if opcode.unit == op.CONTROL:
+            if chip.level < 910 and opcode.name == "s_barrier":
+                return self._drain(-1, "this chip cannot recover from a memory fault in a barrier")
+            if self.stale_vccz and chip.generation < 8 and branches_on_vcc(instruction):
+                return self.need_for(queues.USES_SCALAR_CACHE, "a scalar load can corrupt vccz")
+        elif opcode.unit == op.LDS or (opcode.unit == op.FLAT and not chip.has_split_counters):
+            if self.cautious:
+                return self.need_for(queues.FILLS_LDS, "it has yet to write LDS")
+        elif chip.has_split_counters and opcode.flags & (op.LOADS | op.STORES) == op.STORES:
+            if instruction.cache >> 3 & 3 == _SYSTEM_SCOPE and self.cautious:
+                return self._drain(counters.DS, "a store of system scope can overtake it")
+        return 0
+
+    # What an instruction changes.
+
+    def wait(self, wait: int) -> None:
+        remaining: list[Queue] = []
+        for queue in self.queues:
+            count = counters.allowed(wait, queue.counter)
+            if count != 0:
+                remaining.append(queue)
+                if count != counters.UNLIMITED:
+                    queue.retire(count)
+        self.queues = remaining
+        if self.inherited:
+            for counter in range(counters.COUNTERS):
+                if counters.allowed(wait, counter) == 0:
+                    self.inherited &= ~counters.at_most(counter, 0)
+
+    def step(self, instruction: Instruction) -> None:
+        """Issues an instruction that is no wait."""
+        unit = instruction.opcode.unit
+        if unit > op.VALU:
+            self._issue(instruction)
+        elif unit != op.VALU and instruction.opcode.flags & op.SIDE_EFFECT:
+            if instruction.opcode.name.startswith("s_sendmsg"):
+                self._queue(queues.SCALAR).issue(instruction, queues.SENDS_DATA, instruction.defs, NO_ROUTE)
+        if self.chip.generation < 10:
+            self._track_vccz(instruction)
+
+    def _track_vccz(self, instruction: Instruction) -> None:
+        """Only a write of all of VCC sets the flag, and before gfx8 a scalar load in flight can spoil it."""
+        for result in instruction.defs:
+            if result.register == VCC or result.register == VCC + 1:
+                self.stale_vccz = result.size != 2 or instruction.opcode.unit == op.SMEM
+        if self.chip.generation < 8:
+            for queue in self.queues:
+                if queue.kind == queues.SCALAR and queue.holder(queues.USES_SCALAR_CACHE) is not None:
+                    self.stale_vccz = True
+
+    def _queue(self, kind: int) -> Queue:
+        for queue in self.queues:
+            if queue.kind == kind:
+                return queue
+        counter = _counter_of(kind, self.chip)
+        self.queues.append(Queue(kind, counter, counters.ceiling(counter, self.chip) - 1))
+        return self.queues[-1]
+
+    def _issue(self, instruction: Instruction) -> None:
+        unit, results = instruction.opcode.unit, instruction.defs
+        if unit == op.SMEM:
+            if not instruction.opcode.name.startswith("s_prefetch"):
+                held = NO_WORDS if results and results[0].register == NULL else results
+                self._queue(queues.SCALAR).issue(instruction, queues.USES_SCALAR_CACHE, held, NO_ROUTE)
+        elif unit == op.EXPORT:
+            target = instruction.field("target")
+            kind = queues.COLOUR_EXPORTS + (target >= _FIRST_POSITION_TARGET) + (target >= _FIRST_PARAMETER_TARGET)
+            self._queue(kind).issue(instruction, queues.SENDS_DATA, instruction.srcs, NO_ROUTE)
+        elif unit != op.LDS:
+            self._issue_vector_memory(instruction)
+        elif instruction.field("gds"):
+            self._queue(queues.GLOBAL_SHARE).issue(instruction, queues.USES_LDS, results, NO_ROUTE)
+            sources = _vector_sources(instruction, 0)
+            self._queue(queues.GLOBAL_SHARE_DATA).issue(instruction, queues.SENDS_DATA, sources, NO_ROUTE)
+        else:
+            self._queue(queues.LOCAL).issue(instruction, queues.USES_LDS, results, PLAIN_ROUTE)
+
+    def _issue_vector_memory(self, instruction: Instruction) -> None:
+        chip, results = self.chip, instruction.defs
+        effect = self._effect(instruction)
+        if effect < 0:
+            return
+        kind = queues.VECTOR
+        if effect == queues.WRITES_MEMORY and chip.has_store_counter:
+            kind = queues.VECTOR_STORES
+        elif chip.has_split_counters and _uses_sampler(instruction):
+            kind = queues.SAMPLES
+        queue = self._queue(kind)
+        access = queue.issue(instruction, effect, results, self._route(instruction))
+        if effect == queues.FILLS_LDS:
+            queue.holds[queues.READS_MEMORY] = access
+        elif instruction.opcode.flags & op.STORES:
+            queue.holds[queues.WRITES_MEMORY] = access
+            if chip.generation == 6:
+                data = _vector_sources(instruction, 1)
+                self._queue(queues.STORE_DATA).issue(instruction, queues.SENDS_DATA, data, NO_ROUTE)
+        if self._may_reach_lds(instruction):
+            local = self._queue(queues.LOCAL)
+            local.issue(instruction, queues.USES_LDS, results, NO_ROUTE)
+            if chip.generation < 10:  # the half with nothing to do reports back early
+                queue.ordered = local.ordered = False
+
+    def _effect(self, instruction: Instruction) -> int:
+        """What a vector memory instruction does, or -1 if no counter is known to count it."""
+        if instruction.defs:
+            return queues.READS_MEMORY
+        name = instruction.opcode.name
+        if "_load_" in name:
+            return queues.FILLS_LDS
+        if name == "global_inv":
+            return queues.INVALIDATES
+        return -1 if "inv" in name and name.startswith("buffer") else queues.WRITES_MEMORY
+
+
+def _latest_holder(queue: Queue, first: int, size: int, harmless_route: int, latest: Access | None) -> Access | None:
+    for register in range(first, first + size):
+        access = queue.holder(register)
+        if access is not None and access.route != harmless_route and (latest is None or access.ticket > latest.ticket):
+            latest = access
+    return latest
