@@ -40,7 +40,8 @@ class Chip:
         self.level = level  # 600, 700, 800, 810, 900..950 (gfx90a is 910), 1010..1030, 1100, 1150, 1200
         self.generation = generation
         self.is_generic = self.name.endswith("-generic")  # needs code object version 6
-        self.switches = switches  # the -mattr features as given
+        self.switches = switches  # the -mattr features that were given
+        self.features = ",".join([("+" if on else "-") + feature for feature, on in switches.items()])
         cdna2, cdna3 = 910 <= level < 1000, 940 <= level < 1000
 
         # Modes.

@@ -12,12 +12,18 @@ Memory sources have one order on all chips, with OFF for an address part that is
     LDS                     [address], [data0], [data1], [tied]
     image                   address, resource, sampler, [data]
 
-An atomic that returns its result is an opcode of its own: `ds_add_rtn_u32`, `global_atomic_add_u32_rtn`.
+An atomic that returns its result is an opcode of its own: `ds_add_rtn_u32`, `global_atomic_add_u32_rtn`. So is
+a load into LDS: `buffer_load_lds_b32`. An opcode that exchanges two registers has both as results and as sources.
+
+Any VALU opcode with one result also exists as NAME_tied. It encodes the same, and has the result's old value as a
+last, tied source: for DPP that skips lanes, and for results that fill only part of a register.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
+
+from wavec.isa.formats import NO_FIELD, NO_FORMAT, NO_LAYOUT, Words
 
 # Units.
 PSEUDO: Final = 0
@@ -72,6 +78,8 @@ MATRIX: Final = 1 << 20
 CROSS_LANE: Final = 1 << 21
 EARLY_CLOBBER: Final = 1 << 22  # the result may not overlap a source, except an identical accumulator
 COMPARE: Final = 1 << 23
+HAS_BYTE_SEL: Final = 1 << 24  # op_sel picks a byte, and is written byte_sel
+ONLY_HALVES: Final = 1 << 25  # assembly must name the halves of its VGPRs
 
 
 @final
@@ -81,6 +89,9 @@ class Slot:
         self.size = size  # in words; 0 if it depends on other operands
         self.banks = banks  # what the widest encoding takes here
         self.modifiers = modifiers  # takes neg and abs (neg and neg_hi if packed)
+        self.half = False  # from gfx11 on, half a VGPR: op_sel says which, and a short encoding reaches only v127
+        self.role = ""  # the name of its field, or "literal" or "tied"
+        self.field = NO_FIELD  # in the widest encoding
 
 
 @final
@@ -95,6 +106,16 @@ class Opcode:
         self.tied = -1  # the source that shares the registers of defs[0]
         self.swapped = ""  # the opcode that means the same with sources 0 and 1 exchanged
         self.cost = 1  # issue slots; for a matrix instruction, its passes
+        self.base = name  # the name without `_tied`
+        self.layout = NO_LAYOUT  # of the widest encoding
+        self.number = -1
+        self.words = Words()  # that encoding with no operands filled in
+        self.short_format = NO_FORMAT  # VOP1, VOP2 or VOPC
+        self.short_number = -1
+        self.short_word = 0
+        self.dual_number = -1  # as half of a dual-issue pair; those from 16 up can only be the Y half
+        self.op_sel_bits = ""  # for each entry of the op_sel list in assembly, the digit of its bit, or "-"
+        self.has_halves = False  # some slot is `half`
 
     def __repr__(self) -> str:
         return self.name
