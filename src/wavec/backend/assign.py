@@ -1,0 +1,230 @@
+"""Gives each web its registers: wishes first, then the wide webs, then single words in program order."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Final, final
+
+from wavec.backend.coalesce import Coalescing
+from wavec.backend.convention import calls_graphics, is_preserved, must_restore
+from wavec.backend.ranges import add_ranges, find_overlap
+from wavec.backend.webs import Web
+from wavec.isa.operands import SGPR, VCC
+from wavec.mir import pseudo
+from wavec.mir.function import CALLABLE
+from wavec.mir.slots import first_register
+
+_FOREVER: Final = 1 << 30
+
+
+@final
+class RegisterFile:
+    """When each register of one bank is taken. Registers are counted from the bank's first."""
+
+    def __init__(self, bank: int, limit: int) -> None:
+        self.bank = bank
+        self.first = first_register(bank)
+        self.limit = limit
+        self.count = 0  # one more than the highest register that a web has
+        self.taken: list[list[int]] = []
+        # The range that last turned a web away from each register. It mostly turns the next one away too.
+        self._busy_from: list[int] = []
+        self._busy_until: list[int] = []
+
+    def take(self, register: int, ranges: list[int]) -> None:
+        self._grow(register + 1)
+        add_ranges(self.taken[register], ranges)
+
+    def reserve(self, register: int) -> None:
+        self._grow(register + 1)
+        self.taken[register] = [0, _FOREVER]
+
+    def is_free(self, register: int, ranges: list[int]) -> bool:
+        if register >= len(self.taken):
+            return True
+        taken = self.taken[register]
+        for index in range(0, len(ranges), 2):
+            found = find_overlap(taken, ranges[index], ranges[index + 1])
+            if found >= 0:
+                self._busy_from[register] = taken[found]
+                self._busy_until[register] = taken[found + 1]
+                return False
+        return True
+
+    def fits(self, web: Web, register: int) -> bool:
+        for ranges in web.columns:
+            if not self.is_free(register, ranges):
+                return False
+            register += 1
+        return True
+
+    def next_fit(self, web: Web, register: int, limit: int) -> int:
+        """The first aligned place from `register` on that holds the web below `limit`, or -1."""
+        leading = web.columns[0]
+        start, end = (leading[0], leading[1]) if leading else (0, 0)
+        busy_from, busy_until, known = self._busy_from, self._busy_until, len(self.taken)
+        last, step = limit - len(web.columns), web.align
+        register += (web.phase - register) % step
+        while register <= last:
+            if register >= known:
+                return register
+            if (busy_until[register] <= start or busy_from[register] >= end) and self.fits(web, register):
+                return register
+            register += step
+        return -1
+
+    def place(self, web: Web, register: int) -> None:
+        web.register = self.first + register
+        for ranges in web.columns:
+            self.take(register, ranges)
+            register += 1
+        if self.count < register <= self.limit:
+            self.count = register
+
+    def _grow(self, size: int) -> None:
+        while len(self.taken) < size:
+            self.taken.append([])
+            self._busy_from.append(0)
+            self._busy_until.append(0)
+
+
+@final
+class Assignment:
+    def __init__(self, coalescing: Coalescing) -> None:
+        self.coalescing = coalescing
+        self.webs = coalescing.webs
+        self.function = coalescing.function
+        self.calls = coalescing.liveness.calls
+        self.misfit: Web | None = None  # the web for which there was no room
+        self._by_bank: dict[int, list[Web]] = {}
+        self._calls_plain = self._calls_graphics = False
+        self._sort_webs()
+        if self.calls:
+            self._find_conventions()
+
+    def web_count(self, bank: int) -> int:
+        return len(self._by_bank.get(bank, []))
+
+    def fill(self, file: RegisterFile) -> bool:
+        """Places every web of the file's bank, or stops at the first for which there is no room."""
+        webs = self._by_bank.get(file.bank)
+        if webs is None:
+            return True
+        self._place_pinned(file)
+        if file.bank == SGPR:
+            self._place_in_vcc(file)
+        demanding = [web for web in webs if len(web.columns) > 1 or self._crosses_call(web)]
+        demanding.sort(key=_widest_then_earliest)
+        for web in demanding + webs:
+            if web.register < 0 and not self._follow(web, file) and not self._place_lowest(web, file):
+                self.misfit = web
+                return False
+        return True
+
+    def _sort_webs(self) -> None:
+        words = [life.word for life in self.coalescing.liveness.lives] + self.coalescing.fresh_words
+        seen: set[Web] = set()
+        for word in words:
+            web = self.webs.by_id[word.id]
+            if web is None:
+                continue
+            if len(web.members) > 1:
+                if web in seen:
+                    continue
+                seen.add(web)
+            self._by_bank.setdefault(web.bank, []).append(web)
+
+    def _find_conventions(self) -> None:
+        for block in self.function.blocks:
+            for instruction in block.instructions:
+                if instruction.opcode is pseudo.CALL:
+                    self._calls_graphics |= calls_graphics(instruction)
+                    self._calls_plain |= not calls_graphics(instruction)
+
+    def _place_pinned(self, file: RegisterFile) -> None:
+        pins = self.coalescing.pins
+        for index in range(0, len(pins), 2):
+            word, wanted = pins[index], pins[index + 1].register
+            web = self.webs.by_id[word.id]
+            if web is not None and web.bank == file.bank and web.register < 0:
+                self._try(web, file, wanted - self.webs.column[word.id])
+
+    def _place_in_vcc(self, file: RegisterFile) -> None:
+        """Taking the masks that end first gets the most of them in."""
+        masks: list[Web] = []
+        for word in self.coalescing.masks:
+            web = self.webs.by_id[word.id]
+            if web is not None and len(web.columns) == self.function.chip.mask_words and web.columns[0]:
+                masks.append(web)
+        masks.sort(key=_end)
+        for web in masks:
+            if web.register < 0:
+                self._try(web, file, VCC)
+
+    def _follow(self, web: Web, file: RegisterFile) -> bool:
+        leader = self.coalescing.followers.get(web.members[0])
+        if leader is None or leader.bank != web.bank or len(web.columns) > 1:
+            return False
+        return self._try(web, file, self.webs.register_of(leader))
+
+    def _try(self, web: Web, file: RegisterFile, register: int) -> bool:
+        index, width = register - file.first, len(web.columns)
+        in_vcc = register == VCC and width == self.function.chip.mask_words
+        if index < 0 or (index + width > file.limit and not in_vcc):
+            return False
+        if not web.is_aligned(index) or not file.fits(web, index) or not self._survives_calls(web, register):
+            return False
+        file.place(web, index)
+        return True
+
+    def _place_lowest(self, web: Web, file: RegisterFile) -> bool:
+        fallback = -1
+        index = file.next_fit(web, 0, file.limit)
+        while index >= 0:
+            register = file.first + index
+            if self._survives_calls(web, register):
+                if self.function.kind != CALLABLE or not self._costs_a_save(web, file, index):
+                    break
+                if fallback < 0:
+                    fallback = index
+            index = file.next_fit(web, index + 1, file.limit)
+        if index < 0:
+            index = fallback
+        if index >= 0:
+            file.place(web, index)
+        return index >= 0
+
+    def _costs_a_save(self, web: Web, file: RegisterFile, first: int) -> bool:
+        for index in range(first, first + len(web.columns)):
+            if must_restore(self.function, file.first + index) and not (index < file.count and file.taken[index]):
+                return True
+        return False
+
+    def _crosses_call(self, web: Web) -> bool:
+        return bool(self.calls) and self._column_crosses_call(web.columns[0])
+
+    def _column_crosses_call(self, ranges: list[int]) -> bool:
+        for index in range(0, len(ranges), 2):
+            following = bisect_right(self.calls, ranges[index])
+            if following < len(self.calls) and self.calls[following] < ranges[index + 1]:
+                return True
+        return False
+
+    def _survives_calls(self, web: Web, register: int) -> bool:
+        if not self.calls:
+            return True
+        for ranges in web.columns:
+            clobbered = self._calls_plain and not is_preserved(register, False)
+            clobbered |= self._calls_graphics and not is_preserved(register, True)
+            if clobbered and self._column_crosses_call(ranges):
+                return False
+            register += 1
+        return True
+
+
+def _widest_then_earliest(web: Web) -> int:
+    return web.start - len(web.columns) * _FOREVER
+
+
+def _end(web: Web) -> int:
+    return web.columns[0][-1]

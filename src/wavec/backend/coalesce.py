@@ -1,0 +1,264 @@
+"""Joins words into webs so that groups, tied operands and phis need no copies, and plans the copies that remain."""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.backend.liveness import Liveness, shared_source
+from wavec.backend.ranges import add_range, covers
+from wavec.backend.shorten import reusable_source
+from wavec.backend.webs import Web, Webs
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.opcode import HAS_SHORT, LANE_MASK, VALU
+from wavec.isa.operands import SGPR, Operand, group
+from wavec.mir import pseudo
+from wavec.mir.function import MachineBlock
+from wavec.mir.queries import phi_preds, words_of
+
+
+def alignment(operand: Operand, chip: Chip) -> int:
+    if operand.size == 1:
+        return 1
+    if operand.bank == SGPR:
+        return 2 if operand.size == 2 else 4
+    return 2 if chip.needs_aligned_vgprs else 1
+
+
+@final
+class Use:
+    """A source that has to be in certain registers. `operand` is what the instruction reads in the end."""
+
+    def __init__(self, instruction: Instruction, index: int, point: int) -> None:
+        self.instruction = instruction
+        self.index = index
+        self.point = point
+        self.operand = instruction.srcs[index]
+        self.copy_defs: list[Operand] = []
+        self.copy_srcs: list[Operand] = []
+
+
+@final
+class _Wishes:
+    """What the blocks of one loop depth ask for, the strongest first."""
+
+    def __init__(self) -> None:
+        self.ties: list[Use] = []
+        self.groups: list[Use] = []
+        self.moves: list[Operand] = []  # in pairs
+
+
+@final
+class Coalescing:
+    """Leaves the code as it is, so that the allocator can still spill and try again. Uses up the live ranges."""
+
+    def __init__(self, liveness: Liveness) -> None:
+        self.liveness = liveness
+        self.function = liveness.function
+        self.chip = liveness.function.chip
+        self.webs = Webs(self.function.word_count)
+        self.changed_uses: list[Use] = []
+        self.fresh_words: list[Operand] = []
+        self.pins: list[Operand] = []  # pairs of a word and the physical register that it is copied to or from
+        self.masks: list[Operand] = []  # first words of lane masks, which are best in VCC
+        self.followers: dict[int, Operand] = {}  # by word id: whose register would allow a shorter encoding
+        self._wishes: list[_Wishes] = []
+        for block in self.function.blocks:
+            self._scan_block(block)
+        for wishes in reversed(self._wishes):
+            self._grant(wishes)
+
+    def _wishes_at(self, depth: int) -> _Wishes:
+        while len(self._wishes) <= depth:
+            self._wishes.append(_Wishes())
+        return self._wishes[depth]
+
+    def _scan_block(self, block: MachineBlock) -> None:
+        for phi in block.phis:
+            self._start_web(phi.defs[0])
+            for pred, source in zip(phi_preds(block, phi), phi.srcs):
+                self._wish_move(phi.defs[0], source, min(pred.loop_depth, block.loop_depth))
+        wishes = self._wishes_at(block.loop_depth)
+        point = self.liveness.starts[block.index]
+        for instruction in block.instructions:
+            point += 2
+            if instruction.opcode is pseudo.COPY:
+                self._scan_copy(instruction, block.loop_depth)
+            else:
+                self._scan_results(instruction)
+                self._scan_sources(instruction, point, wishes)
+
+    def _scan_copy(self, copy: Instruction, depth: int) -> None:
+        for result, source in zip(copy.defs, copy.srcs):
+            if result.id >= 0:
+                if not self._is_used(result):
+                    continue
+                self._start_web(result)
+            self._wish_move(result, source, depth)
+
+    def _wish_move(self, result: Operand, source: Operand, depth: int) -> None:
+        if result.bank != source.bank:
+            return
+        if result.id >= 0 and source.id >= 0:
+            self._wishes_at(depth).moves.extend((result, source))
+        elif result.id >= 0:
+            self.pins.extend((result, source))
+        elif source.id >= 0:
+            self.pins.extend((source, result))
+
+    def _scan_results(self, instruction: Instruction) -> None:
+        opcode = instruction.opcode
+        index = 0
+        for result in instruction.defs:
+            if result.register < 0:
+                if result.bank == SGPR and opcode.unit == VALU and opcode.defs[index].type == LANE_MASK:
+                    if self.chip.has_null_register and not opcode.flags & HAS_SHORT and not self._is_used(result):
+                        continue  # it has no web, and goes to null
+                    self.masks.append(words_of(result)[0])
+                self._start_web(result)
+            index += 1
+        reusable = reusable_source(instruction)
+        if reusable is not None and reusable.id >= 0 and instruction.defs[0].id >= 0:
+            self.followers[instruction.defs[0].id] = reusable
+
+    def _scan_sources(self, instruction: Instruction, point: int, wishes: _Wishes) -> None:
+        opcode = instruction.opcode
+        shared = shared_source(instruction)
+        index = 0
+        for source in instruction.srcs:
+            if index == shared and (index == opcode.tied or not self._outlives(source, point)):
+                wishes.ties.append(Use(instruction, index, point))
+            elif source.words:
+                wishes.groups.append(Use(instruction, index, point))
+            index += 1
+        if opcode.unit == VALU and index == 3 and opcode.srcs[2].type == LANE_MASK:
+            self.masks.extend(words_of(instruction.srcs[2])[:1])
+
+    def _is_used(self, operand: Operand) -> bool:
+        for word in words_of(operand):
+            life = self.liveness.by_id[word.id]
+            if life is not None and life.used:
+                return True
+        return False
+
+    def _outlives(self, operand: Operand, point: int) -> bool:
+        for word in words_of(operand):
+            life = self.liveness.by_id[word.id]
+            if life is not None and not covers(life.ranges, point):
+                return False
+        return True
+
+    def _start_web(self, result: Operand) -> None:
+        web = Web(result.bank, [], 0)
+        web.align = alignment(result, self.chip)
+        for word in words_of(result):
+            life = self.liveness.by_id[word.id]
+            assert life is not None
+            self.webs.put(word, web, len(web.columns))
+            web.columns.append(life.ranges)
+            web.start = life.start
+
+    def _grant(self, wishes: _Wishes) -> None:
+        for use in wishes.ties:
+            self._tie(use)
+        wishes.groups.sort(key=_widest_first)
+        for use in wishes.groups:
+            if not self._is_in_place(use.operand) and not self._repeats_changed_use(use):
+                self._gather(use)
+        moves = wishes.moves
+        for index in range(0, len(moves), 2):
+            self.webs.join_words(moves[index], moves[index + 1])
+
+    def _tie(self, use: Use) -> None:
+        """The result is live from the copy point on, so the source can always be copied into it."""
+        result = use.instruction.defs[0]
+        for target, word in zip(words_of(result), words_of(use.operand)):
+            self.webs.join_words(target, word)
+            if self.webs.by_id[word.id] is not None:
+                self._copy(use, target, word)
+        use.operand = result
+        self.changed_uses.append(use)
+
+    def _copy(self, use: Use, target: Operand, word: Operand) -> None:
+        webs = self.webs
+        web = webs.by_id[target.id]
+        if web is None or not self._lies_at(word, web, webs.column[target.id]):
+            life = self.liveness.by_id[word.id]
+            constant = None if life is None else life.constant()
+            use.copy_defs.append(target)
+            use.copy_srcs.append(word if constant is None else constant)
+
+    def _lies_at(self, word: Operand, web: Web, column: int) -> bool:
+        return self.webs.by_id[word.id] is web and self.webs.column[word.id] == column
+
+    def _is_in_place(self, operand: Operand) -> bool:
+        web = self.webs.by_id[operand.words[0].id]
+        if web is None:
+            return False
+        first = column = self.webs.column[operand.words[0].id]
+        for word in operand.words:
+            if not self._lies_at(word, web, column):
+                return False
+            column += 1
+        return web.require_alignment(first, alignment(operand, self.chip))
+
+    def _repeats_changed_use(self, use: Use) -> bool:
+        """Two copies of one SGPR group could overload the constant bus, so equal sources stay equal."""
+        for earlier in reversed(self.changed_uses):
+            if earlier.instruction is not use.instruction:
+                break
+            if earlier.index != shared_source(use.instruction):
+                if use.instruction.srcs[earlier.index].words == use.operand.words:
+                    use.operand = earlier.operand
+                    self.changed_uses.append(use)
+                    return True
+        return False
+
+    def _gather(self, use: Use) -> None:
+        """Draws the group's words into one web. Those that will not come are copied just before the instruction."""
+        words, webs = use.operand.words, self.webs
+        web = Web(use.operand.bank, [[] for _ in words], use.point - 1)
+        web.align = alignment(use.operand, self.chip)
+        first = 0  # the group's column in `web`
+        for index in self._widest_webs_first(words):
+            word = words[index]
+            other = webs.by_id[word.id]
+            assert other is not None
+            origin = webs.column[word.id] - index
+            if other is not web and self._leaves_room(use, other, origin) and webs.join(web, other, first - origin):
+                joined = webs.by_id[word.id]
+                assert joined is not None
+                web, first = joined, webs.column[word.id] - index
+        gathered = list(words)
+        for index, word in enumerate(words):
+            if webs.by_id[word.id] is not None and not self._lies_at(word, web, first + index):
+                gathered[index] = fresh = self.function.new_word(word.bank)
+                self.fresh_words.append(fresh)
+                webs.put(fresh, web, first + index)
+                add_range(web.columns[first + index], use.point - 1, use.point)
+                self._copy(use, fresh, word)
+        if use.copy_defs:
+            use.operand = group(gathered)
+            self.changed_uses.append(use)
+
+    def _widest_webs_first(self, words: list[Operand]) -> list[int]:
+        wide: list[int] = []
+        narrow: list[int] = []
+        for index, word in enumerate(words):
+            web = self.webs.by_id[word.id]
+            if web is not None:
+                (wide if len(web.columns) > 1 else narrow).append(index)
+        return wide + narrow
+
+    def _leaves_room(self, use: Use, web: Web, origin: int) -> bool:
+        """Whether, with the group at column `origin`, the web keeps strangers out of the group's registers."""
+        words = use.operand.words
+        for column in range(max(0, origin), min(len(web.columns), origin + len(words))):
+            word = words[column - origin]
+            if not self._lies_at(word, web, column) and covers(web.columns[column], use.point - 1):
+                return False
+        return True
+
+
+def _widest_first(use: Use) -> int:
+    return -use.operand.size

@@ -1,0 +1,253 @@
+"""Where each virtual word is live: scalar words on the wave's graph, vector words on a lane's.
+
+Points are numbered in block order. Phis are at a block's start. Each instruction has an even point, at which its
+sources end and its results start, and the odd point before it is kept for the copies that it may need.
+"""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.backend.ranges import add_range
+from wavec.isa.chips import ENABLED, Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.opcode import EARLY_CLOBBER, LDS, LOADS, MATRIX, READS_SCC, READS_VCC, SMEM, WRITES_SCC
+from wavec.isa.operands import CONSTANT, FIRST_TTMP, FIRST_VGPR, SCC, VCC, Operand
+from wavec.mir import pseudo
+from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.mir.queries import phi_preds
+from wavec.mir.slots import LANE_BANKS, WAVE_BANKS
+
+
+def shared_source(instruction: Instruction) -> int:
+    """The source that has the registers of the first result, or -1. A matrix accumulator counts as one."""
+    opcode = instruction.opcode
+    index = 2 if opcode.tied < 0 and opcode.flags & MATRIX else opcode.tied
+    if not 0 <= index < len(instruction.srcs) or not instruction.defs:
+        return -1
+    source, result = instruction.srcs[index], instruction.defs[0]
+    return index if source.register < 0 and source.bank == result.bank and source.size == result.size else -1
+
+
+def scc_liveness(instructions: list[Instruction]) -> list[bool]:
+    """Whether SCC is live just before each instruction."""
+    live = False
+    before = [False] * len(instructions)
+    for index in range(len(instructions) - 1, -1, -1):
+        flags = instructions[index].opcode.flags
+        live = flags & READS_SCC != 0 or (live and not flags & WRITES_SCC)
+        for source in instructions[index].srcs:
+            live |= source.register == SCC
+        before[index] = live
+    return before
+
+
+@final
+class Life:
+    """One virtual word that has a definition."""
+
+    def __init__(self, word: Operand, definition: Instruction, block: int, start: int) -> None:
+        self.word = word
+        self.definition = definition
+        self.block = block
+        self.start = start
+        self.ranges = [start, start + 1]
+        self.used = False
+        self.far_uses: list[int] | None = None  # block and end of the last use in each other block
+
+    def copied_from(self) -> Operand | None:
+        """The source, if the definition is a plain move."""
+        definition = self.definition
+        if definition.opcode is pseudo.COPY:
+            return definition.srcs[definition.defs.index(self.word)]
+        name = definition.opcode.name
+        if (name == "v_mov_b32" or name == "s_mov_b32") and definition.fields is None:
+            return definition.srcs[0]
+        return None
+
+    def constant(self) -> Operand | None:
+        source = self.copied_from()
+        return source if source is not None and source.bank == CONSTANT else None
+
+
+@final
+class Liveness:
+    def __init__(self, function: MachineFunction, protect_clauses: bool = False) -> None:
+        """With `protect_clauses`, the loads of a clause that xnack may replay all keep their addresses to its end."""
+        self.function = function
+        self.protect_clauses = protect_clauses
+        self.by_id: list[Life | None] = [None] * function.word_count
+        self.lives: list[Life] = []  # in order of definition
+        self.starts = [0]  # of each block, then the end of the last
+        self.lane_starts: list[int] = []  # takes in the blocks without lanes before a block, so that ranges join up
+        self.fixed: dict[int, list[int]] = {}  # the ranges of physical registers that words could otherwise take
+        self.calls: list[int] = []
+        function.renumber()
+        self._number_blocks()
+        for block in function.blocks:
+            self._scan_block(block)
+        self._scan_phi_sources()
+        self._live_in = [-1] * len(function.blocks)  # each holds the id of the last word for which it was true
+        self._live_out = [-1] * len(function.blocks)
+        self._last_use = [0] * len(function.blocks)
+        for life in self.lives:
+            if life.far_uses is not None:
+                self._spread(life, life.far_uses)
+
+    def life_of(self, operand: Operand) -> Life | None:
+        return self.by_id[operand.id] if operand.id >= 0 else None
+
+    def pressure(self, bank: int) -> list[int]:
+        """How many words of the bank are live at each point."""
+        counts = [0] * (self.starts[-1] + 1)
+        for life in self.lives:
+            if life.word.bank == bank:
+                ranges = life.ranges
+                for index in range(0, len(ranges), 2):
+                    counts[ranges[index]] += 1
+                    counts[ranges[index + 1]] -= 1
+        total = 0
+        for point in range(len(counts)):
+            total += counts[point]
+            counts[point] = total
+        return counts
+
+    def _number_blocks(self) -> None:
+        end = lane_start = 0
+        for block in self.function.blocks:
+            end += 2 + 2 * len(block.instructions)
+            self.starts.append(end)
+            self.lane_starts.append(lane_start)
+            if block.has_lanes:
+                lane_start = end
+
+    def _scan_block(self, block: MachineBlock) -> None:
+        chip, here = self.function.chip, block.index
+        point = self.starts[here]
+        for phi in block.phis:
+            self._define(phi.defs[0], phi, here, point, point)
+        clause_end = 0
+        for instruction in block.instructions:
+            point += 2
+            flags = instruction.opcode.flags
+            if flags & LOADS and chip.xnack and clause_end < point:
+                clause_end = self._clause_end(block, point, chip)
+            shared = shared_source(instruction)
+            for index, source in enumerate(instruction.srcs):
+                end = point - 1 if index == shared else clause_end if clause_end > point else point
+                if source.id >= 0:
+                    self._use(source, here, end)
+                elif source.register >= 0:
+                    self._use_physical(source.register, source.size, here, end)
+                else:
+                    for word in source.words:
+                        self._use(word, here, end)
+            if flags & READS_VCC:
+                self._use_physical(VCC, chip.mask_words, here, point)
+            if instruction.opcode is pseudo.CALL:
+                self.calls.append(point)
+            start = point - 1 if shared >= 0 or flags & EARLY_CLOBBER else point
+            for result in instruction.defs:
+                if result.id >= 0:
+                    self._define(result, instruction, here, start, point)
+                elif result.register >= 0:
+                    self._define_physical(result, start, point)
+                else:
+                    for word in result.words:
+                        self._define(word, instruction, here, start, point)
+
+    def _clause_end(self, block: MachineBlock, point: int, chip: Chip) -> int:
+        """Until when the load at `point` must keep its address, or 0 if it may overwrite it."""
+        instructions = block.instructions
+        first = last = (point - self.starts[block.index]) // 2 - 1
+        unit = instructions[first].opcode.unit
+        if unit == LDS:
+            return 0
+        while self.protect_clauses and last + 1 < len(instructions):
+            following = instructions[last + 1].opcode
+            if following.unit != unit or not following.flags & LOADS:
+                break
+            last += 1
+        if last == first and unit != SMEM and chip.xnack_setting != ENABLED:
+            return 0  # a vector load on its own faults before it writes
+        return point + 2 * (last - first) + 1
+
+    def _define(self, word: Operand, instruction: Instruction, block: int, start: int, point: int) -> None:
+        life = Life(word, instruction, block, start)
+        life.ranges[1] = point + 1
+        self.by_id[word.id] = life
+        self.lives.append(life)
+
+    def _use(self, word: Operand, block: int, end: int) -> None:
+        life = self.by_id[word.id]
+        if life is None:
+            return
+        life.used = True
+        if life.block == block:
+            if life.ranges[1] < end:
+                life.ranges[1] = end
+            return
+        uses = life.far_uses
+        if uses is None:
+            life.far_uses = [block, end]
+        elif uses[-2] != block:
+            uses.append(block)
+            uses.append(end)
+        elif uses[-1] < end:
+            uses[-1] = end
+
+    def _define_physical(self, operand: Operand, start: int, point: int) -> None:
+        for register in range(operand.register, operand.register + operand.size):
+            if register < FIRST_TTMP or register >= FIRST_VGPR:
+                ranges = self.fixed.setdefault(register, [])
+                if ranges and ranges[-1] >= start:
+                    ranges[-1] = max(ranges[-1], point + 1)
+                else:
+                    add_range(ranges, start, point + 1)
+
+    def _use_physical(self, first: int, size: int, block: int, end: int) -> None:
+        for register in range(first, first + size):
+            if register < FIRST_TTMP or register >= FIRST_VGPR:
+                ranges = self.fixed.setdefault(register, [])
+                if ranges and ranges[-1] > self.starts[block]:
+                    ranges[-1] = max(ranges[-1], end)
+                else:
+                    add_range(ranges, self.starts[block], end)
+
+    def _scan_phi_sources(self) -> None:
+        for block in self.function.blocks:
+            for phi in block.phis:
+                for pred, source in zip(phi_preds(block, phi), phi.srcs):
+                    if source.id >= 0:
+                        self._use(source, pred.index, self.starts[pred.index + 1])
+
+    def _spread(self, life: Life, uses: list[int]) -> None:
+        """Walks back from the uses to the definition, then gathers the blocks on the way into ranges."""
+        blocks, live_in, live_out, last_use = self.function.blocks, self._live_in, self._live_out, self._last_use
+        mark, home = life.word.id, life.block
+        on_wave = life.word.bank & WAVE_BANKS != 0
+        work: list[int] = []
+        for index in range(0, len(uses), 2):
+            here = uses[index]
+            if live_in[here] != mark:
+                live_in[here] = mark
+                last_use[here] = 0
+                work.append(here)
+            last_use[here] = max(last_use[here], uses[index + 1])
+        last = home
+        while work:
+            here = work.pop()
+            last = max(last, here)
+            for pred in blocks[here].preds if on_wave else blocks[here].lane_preds:
+                before = pred.index
+                live_out[before] = mark
+                if before > home and live_in[before] != mark:
+                    live_in[before] = mark
+                    work.append(before)
+        starts = self.starts
+        entries = self.lane_starts if life.word.bank & LANE_BANKS else starts
+        if live_out[home] == mark:
+            life.ranges[1] = starts[home + 1]
+        for here in range(home + 1, last + 1):
+            if live_in[here] == mark:
+                add_range(life.ranges, entries[here], starts[here + 1] if live_out[here] == mark else last_use[here])

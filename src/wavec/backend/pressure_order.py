@@ -1,0 +1,83 @@
+"""An order of a block's nodes that keeps few values live: make each value late, and use it up early."""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.backend.dependences import Node
+
+
+def order_for_pressure(nodes: list[Node]) -> list[Node]:
+    """Follows the given order, but puts off whatever would raise the pressure until another node needs it."""
+    orderer = _Orderer()
+    first = 0
+    for node in nodes:
+        if node.is_barrier:
+            orderer.order_region(nodes[first : node.index], node.index)
+            node.place()
+            orderer.order.append(node)
+            first = node.index + 1
+    for node in nodes:
+        node.take_back()
+    return orderer.order
+
+
+@final
+class _Orderer:
+    def __init__(self) -> None:
+        self.order: list[Node] = []
+        self.end = 0  # the index of the barrier that ends the region
+
+    def order_region(self, nodes: list[Node], end: int) -> None:
+        self.end = end
+        for node in nodes:
+            if not node.placed and not _raises_pressure(node):
+                self._place_with_preds(node)
+        for node in nodes:
+            if not node.placed:
+                self._place_with_preds(node)
+
+    def _place_with_preds(self, goal: Node) -> None:
+        stack = [goal]
+        while stack:
+            node = stack[-1]
+            depth = len(stack)
+            if not node.placed:
+                for pred in reversed(node.preds):
+                    if not pred.placed:
+                        stack.append(pred)
+            if len(stack) == depth:
+                stack.pop()
+                self._place_and_use_up(node)
+
+    def _place_and_use_up(self, first: Node) -> None:
+        """Also places each node that has thereby become ready, or a last reader, if it frees what it takes."""
+        work = [first]
+        while work:
+            node = work.pop()
+            if node.placed or (node is not first and not self._is_free(node)):
+                continue
+            node.place()
+            self.order.append(node)
+            for value in node.reads:
+                if value.unread == 1 and value.weight:
+                    work.extend([reader for reader in value.readers if not reader.placed])
+            for value in node.results:
+                work.extend(reversed(value.readers))
+
+    def _is_free(self, node: Node) -> bool:
+        if node.index >= self.end or node.net_growth() > 0:
+            return False
+        for pred in node.preds:
+            if not pred.placed:
+                return False
+        return True
+
+
+def _raises_pressure(node: Node) -> bool:
+    """Sources that have themselves been put off take no registers yet, so reading them frees none."""
+    growth = node.growth
+    for value in node.reads:
+        if value.unread == 1 and (value.producer is None or value.producer.placed):
+            growth -= value.weight
+    return growth > 0

@@ -1,0 +1,49 @@
+"""How many registers a function may use."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.mir.function import CALLABLE, SHADER, MachineFunction
+
+_CONVENTION_VGPRS: Final = 96  # room for the argument registers and some of each kind beyond them
+
+
+def follows_convention(function: MachineFunction) -> bool:
+    return function.kind == CALLABLE or bool(function.callees)
+
+
+def required_waves(function: MachineFunction) -> int:
+    """Waves that must fit on one SIMD: a whole workgroup has to run at once."""
+    chip, interface = function.chip, function.interface
+    if function.kind == SHADER and interface.convention != "amdgpu_cs":
+        return interface.min_waves
+    waves_in_group = -(-interface.max_workgroup_size // chip.wave_size)
+    return max(interface.min_waves, -(-waves_in_group // chip.simds))
+
+
+def vector_limit(function: MachineFunction) -> int:
+    """In a unified file this counts VGPRs and AGPRs together."""
+    limit = function.chip.vgprs_for_waves(required_waves(function))
+    return max(limit, _CONVENTION_VGPRS) if follows_convention(function) else limit
+
+
+def vgpr_limit(function: MachineFunction, uses_agprs: bool) -> int:
+    chip, limit = function.chip, vector_limit(function)
+    if uses_agprs and chip.has_unified_registers and limit <= chip.max_vgprs:
+        return limit // 2 & ~3
+    return min(limit, chip.max_vgprs)
+
+
+def agpr_limit(function: MachineFunction, uses_agprs: bool) -> int:
+    chip, limit = function.chip, vector_limit(function)
+    if chip.has_unified_registers:
+        return limit - vgpr_limit(function, uses_agprs)
+    return min(limit, chip.max_agprs)
+
+
+def sgpr_limit(function: MachineFunction) -> int:
+    chip = function.chip
+    if follows_convention(function):
+        return chip.max_sgprs
+    return min(chip.max_sgprs, chip.sgprs_for_waves(required_waves(function)) - chip.extra_sgprs(True, True))

@@ -1,0 +1,103 @@
+"""Webs: words that get their registers together, each at a fixed distance from the others."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.backend.ranges import add_ranges, overlap
+from wavec.isa.operands import Operand
+
+# Webs that overlap only in part may join up to this width. Beyond it, a copy is cheaper than the fragments.
+_FREE_WIDTH: Final = 4
+
+
+@final
+class Web:
+    """Each column becomes one register, and holds the ranges of all the words that share it."""
+
+    def __init__(self, bank: int, columns: list[list[int]], start: int) -> None:
+        self.bank = bank
+        self.columns = columns
+        self.start = start
+        self.members: list[int] = []  # word ids
+        self.align = 1
+        self.phase = 0  # the first register is `phase` modulo `align`
+        self.register = -1
+
+    def is_aligned(self, register: int) -> bool:
+        return register % self.align == self.phase
+
+    def require_alignment(self, column: int, align: int) -> bool:
+        """Puts the column on a multiple of `align`, unless that goes against what is required already."""
+        if (self.phase + column) % min(align, self.align):
+            return False
+        if align > self.align:
+            self.align, self.phase = align, -column % align
+        return True
+
+
+@final
+class Webs:
+    def __init__(self, word_count: int) -> None:
+        self.by_id: list[Web | None] = [None] * word_count  # None for a word without a definition
+        self.column = [0] * word_count
+
+    def put(self, word: Operand, web: Web, column: int) -> None:
+        while word.id >= len(self.by_id):
+            self.by_id.append(None)
+            self.column.append(0)
+        self.by_id[word.id] = web
+        self.column[word.id] = column
+        web.members.append(word.id)
+
+    def register_of(self, word: Operand) -> int:
+        web = self.by_id[word.id]
+        return -1 if web is None or web.register < 0 else web.register + self.column[word.id]
+
+    def join_words(self, first: Operand, second: Operand) -> None:
+        """Gives two words one register, if nothing stands in the way."""
+        if first.id < 0 or second.id < 0 or first.bank != second.bank:
+            return
+        one, other = self.by_id[first.id], self.by_id[second.id]
+        if one is not None and other is not None and one is not other:
+            self.join(one, other, self.column[first.id] - self.column[second.id])
+
+    def join(self, one: Web, other: Web, shift: int) -> bool:
+        """Makes column 0 of `other` column `shift` of `one`, if it can. Either web may be the one that remains."""
+        if len(other.members) > len(one.members):
+            one, other, shift = other, one, -shift
+        if not _can_join(one, other, shift):
+            return False
+        if shift < 0:
+            self._widen_left(one, -shift)
+            shift = 0
+        one.require_alignment(shift - other.phase, other.align)
+        for index, ranges in enumerate(other.columns):
+            if shift + index == len(one.columns):
+                one.columns.append(ranges)
+            else:
+                add_ranges(one.columns[shift + index], ranges)
+        for member in other.members:
+            self.by_id[member] = one
+            self.column[member] += shift
+        one.members.extend(other.members)
+        one.start = min(one.start, other.start)
+        return True
+
+    def _widen_left(self, web: Web, count: int) -> None:
+        web.columns = [[] for _ in range(count)] + web.columns
+        web.phase = (web.phase - count) % web.align
+        for member in web.members:
+            self.column[member] += count
+
+
+def _can_join(one: Web, other: Web, shift: int) -> bool:
+    width, other_width = len(one.columns), len(other.columns)
+    if max(width, shift + other_width) - min(0, shift) > max(width, other_width, _FREE_WIDTH):
+        return False
+    if (one.phase + shift - other.phase) % min(one.align, other.align):
+        return False
+    for index in range(max(0, shift), min(width, shift + other_width)):
+        if overlap(one.columns[index], other.columns[index - shift]):
+            return False
+    return True

@@ -1,0 +1,26 @@
+"""Small questions about machine IR that several passes ask."""
+
+from __future__ import annotations
+
+from wavec.isa.instruction import Instruction
+from wavec.isa.opcode import BRANCH
+from wavec.isa.operands import Operand
+from wavec.mir import pseudo
+from wavec.mir.function import MachineBlock
+
+
+def words_of(operand: Operand) -> list[Operand]:
+    """The virtual words in an operand."""
+    return [operand] if operand.id >= 0 else operand.words
+
+
+def phi_preds(block: MachineBlock, phi: Instruction) -> list[MachineBlock]:
+    return block.preds if phi.opcode is pseudo.PHI else block.lane_preds
+
+
+def first_branch(block: MachineBlock) -> int:
+    """The index of the first of the branches that end the block."""
+    index = len(block.instructions)
+    while index and block.instructions[index - 1].opcode.flags & BRANCH:
+        index -= 1
+    return index
