@@ -60,6 +60,8 @@ class Interface:
         self.uniform_workgroup_size = False
         self.min_waves = 1  # per SIMD, from amdgpu-waves-per-eu
         self.max_waves = 0  # 0 for no limit
+        self.pixel_inputs = 1  # of a pixel shader: the SPI_PS_INPUT_ENA bits
+        self.details: dict[str, str | list[int]] = {}  # a kernel's other metadata keys, such as language
 
     def input_register(self, name: str) -> int:
         """The first SGPR of an enabled input; for "", the number of user SGPRs."""

@@ -1,0 +1,126 @@
+"""`wavec.compile`: checks the request, runs the pipeline, and turns whatever goes wrong into one of our errors."""
+
+from __future__ import annotations
+
+import gc
+import os
+from time import perf_counter
+
+from wavec.emit.layout import Layout
+from wavec.errors import CompileError, InternalError, UsageError
+from wavec.isa.chips import find_chip
+from wavec.mir.function import MachineModule
+from wavec.options import Options
+from wavec.pipeline import compile_module
+from wavec.program import Program
+from wavec.quoting import to_bytes, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import TracebackType
+
+_DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
+
+
+def compile(
+    source: str | bytes,
+    mcpu: str = "",
+    opt_level: int = 2,
+    *,
+    triple: str = "",
+    features: str = "",
+    code_object_version: int = 0,
+    denormal_fp_math: str = "",
+    denormal_fp_math_f32: str = "",
+    fp_contract: str = "on",
+    verify: bool = False,
+    file_name: str = "<input>",
+) -> Program:
+    """Compile LLVM IR text. docs/api.md describes the options, which are llc's."""
+    if not isinstance(source, (str, bytes)):
+        raise UsageError(f"the source must be IR text as str or bytes, not {type(source).__name__}")
+    text = to_bytes(source) if isinstance(source, str) else source
+    options = Options(find_chip(mcpu or declared_processor(text), features))
+    options.opt_level = opt_level
+    options.triple = triple
+    options.code_object_version = code_object_version
+    options.denormal_fp_math = denormal_fp_math
+    options.denormal_fp_math_f32 = denormal_fp_math_f32
+    options.fp_contract = fp_contract
+    options.verify = verify
+    return compile_text(text, options, file_name)
+
+
+def compile_text(text: bytes, options: Options, file_name: str = "<input>") -> Program:
+    """For callers that want what `options` collects: remarks, times and the code after each pass."""
+    with Compilation(text, options, file_name):
+        module = compile_module(text, options)
+        assert isinstance(module, MachineModule)
+        return finish(module, options)
+
+
+def finish(module: MachineModule, options: Options) -> Program:
+    options.running_pass = "encode"
+    start = perf_counter()
+    layout = Layout(module)
+    if options.seconds is not None:
+        options.seconds["encode"] = perf_counter() - start
+    return Program(layout)
+
+
+def declared_processor(text: bytes) -> str:
+    """The first "target-cpu" attribute."""
+    return to_text(text.partition(b'"target-cpu"="')[2].partition(b'"')[0])
+
+
+def check_options(options: Options) -> None:
+    if options.opt_level not in (0, 1, 2, 3):
+        raise UsageError(f"the optimisation level is 0 to 3, not {options.opt_level}")
+    if options.triple and not options.triple.startswith(("amdgcn", "amdgpu")):
+        raise UsageError(f"wavec compiles for amdgcn, not for '{options.triple}'")
+    if options.code_object_version not in (0, 4, 5, 6):
+        raise UsageError(f"the code object version is 4, 5 or 6, not {options.code_object_version}")
+    if options.fp_contract not in ("fast", "on", "off"):
+        raise UsageError(f"fp-contract is fast, on or off, not '{options.fp_contract}'")
+    for mode in (options.denormal_fp_math, options.denormal_fp_math_f32):
+        if mode and any(part not in _DENORMAL_MODES for part in mode.split(",", 1)):
+            raise UsageError(f"a denormal mode is one of {', '.join(_DENORMAL_MODES)}, not '{mode}'")
+
+
+class Compilation:
+    """A `with` block around passes. It pauses the garbage collector, locates errors and reports our own faults."""
+
+    def __init__(self, text: bytes, options: Options, file_name: str) -> None:
+        check_options(options)
+        self.text = text
+        self.options = options
+        self.file_name = file_name
+        self.paused_collector = False
+
+    def __enter__(self) -> None:
+        # Only a thread that found the collector on turns it off, and it always turns it on again. That needs no lock,
+        # and unlike a count of users it lets garbage go while compilations keep overlapping.
+        self.paused_collector = gc.isenabled()
+        if self.paused_collector:
+            gc.disable()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if self.paused_collector:
+            gc.enable()
+        if isinstance(error, CompileError):
+            error.locate(self.file_name, self.text)
+        elif isinstance(error, Exception) and not isinstance(error, (UsageError, MemoryError)):
+            raise internal_error(error, self.options.running_pass) from error
+
+
+def internal_error(error: Exception, running_pass: str) -> InternalError:
+    what = str(error) if isinstance(error, InternalError) else f"{type(error).__name__}: {error}"
+    traceback = error.__traceback__
+    while traceback is not None and traceback.tb_next is not None:
+        traceback = traceback.tb_next
+    if traceback is not None:
+        what += f" ({os.path.basename(traceback.tb_frame.f_code.co_filename)}:{traceback.tb_lineno})"
+    return InternalError(
+        f"internal compiler error in pass '{running_pass}': {what}. "
+        "To reduce the input, run llvm-reduce with a test that looks for this message."
+    )

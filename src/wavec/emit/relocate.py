@@ -1,0 +1,50 @@
+"""What each relocation computes, for the linker and the loader."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.emit import elf
+from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
+from wavec.emit.elf_reader import relocation_width
+
+ABSOLUTE: Final = (elf.R_ABS32_LO, elf.R_ABS32_HI, elf.R_ABS32, elf.R_ABS64, elf.R_RELATIVE64)
+RELATIVE: Final = (elf.R_REL32, elf.R_REL64, elf.R_REL32_LO, elf.R_REL32_HI)
+_HIGH_HALVES: Final = (elf.R_ABS32_HI, elf.R_REL32_HI)
+_THROUGH_GOT: Final = {
+    elf.R_GOTPCREL: elf.R_REL32,
+    elf.R_GOTPCREL32_LO: elf.R_REL32_LO,
+    elf.R_GOTPCREL32_HI: elf.R_REL32_HI,
+}
+
+
+def add_offset_table(file: ElfFile) -> None:
+    """Give the file a .got if it needs one, and make the relocations that go through it plain relative ones."""
+    table = Section(".got", elf.SHT_PROGBITS, elf.SHF_ALLOC | elf.SHF_WRITE, 8)
+    entries: dict[Symbol, Symbol] = {}
+    for section in file.sections:
+        for relocation in section.relocations:
+            if relocation.type in _THROUGH_GOT:
+                if relocation.symbol not in entries:
+                    table.relocations.append(Relocation(table.size, elf.R_ABS64, relocation.symbol, 0))
+                    entries[relocation.symbol] = Symbol("", table, table.size)
+                    table.size += 8
+                relocation.type = _THROUGH_GOT[relocation.type]
+                relocation.symbol = entries[relocation.symbol]
+    if entries:
+        table.content = bytes(table.size)
+        file.sections.append(table)
+
+
+def apply_relocation(content: bytearray, section: Section, relocation: Relocation, base: int) -> None:
+    """Patch a copy of the section's content for an image that starts at `base`."""
+    symbol = relocation.symbol
+    value = symbol.address + relocation.addend
+    if symbol.section is not None or relocation.type == elf.R_RELATIVE64:
+        value += base
+    if relocation.type in RELATIVE:
+        value -= base + section.address + relocation.offset
+    if relocation.type in _HIGH_HALVES:
+        value >>= 32
+    width = relocation_width(relocation.type)
+    content[relocation.offset : relocation.offset + width] = (value % (1 << 8 * width)).to_bytes(width, "little")

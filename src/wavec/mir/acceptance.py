@@ -1,0 +1,48 @@
+"""Machine IR that a user wrote is input, so what the verifier finds in it is an error in the input."""
+
+from __future__ import annotations
+
+from wavec.emit.elf import RELOCATION_TYPES
+from wavec.errors import CompileError, InternalError
+from wavec.isa.opcode import PSEUDO
+from wavec.isa.operands import SYMBOL
+from wavec.mir.function import Datum, MachineFunction, MachineModule
+from wavec.mir.interface import SYSTEM_INPUTS, USER_INPUTS
+from wavec.mir.verifier import verify_machine_function
+
+
+def check_machine_module(module: MachineModule, is_final: bool) -> None:
+    """`is_final` says that no pass will run before the module is emitted."""
+    if module.code_object_version not in (4, 5, 6):
+        raise CompileError("the code object version is 4, 5 or 6")
+    for datum in module.data:
+        _check_datum(datum)
+    for function in module.functions:
+        for name in function.interface.inputs:
+            if name not in SYSTEM_INPUTS and name not in dict(USER_INPUTS):
+                raise CompileError(f"unknown input '{name}'", function.position)
+        if is_final:
+            _check_final(function)
+        try:
+            verify_machine_function(function)
+        except InternalError as error:
+            raise CompileError(str(error), function.position) from None
+
+
+def _check_datum(datum: Datum) -> None:
+    if datum.align & datum.align - 1 or not 0 < datum.align <= 1 << 24 or not 0 <= datum.size < 1 << 31:
+        raise CompileError(f"'{datum.name}' has an impossible size or alignment")
+    if any(not 0 <= offset <= datum.size - 8 for offset, _, _ in datum.pointers):
+        raise CompileError(f"a pointer lies outside '{datum.name}'")
+
+
+def _check_final(function: MachineFunction) -> None:
+    if not function.allocated:
+        raise CompileError("only allocated code can be emitted; --run-pass runs passes on it", function.position)
+    for block in function.blocks:
+        for instruction in block.phis + block.instructions:
+            if instruction.opcode.unit == PSEUDO:
+                raise CompileError(f"{instruction.opcode.name} cannot be emitted", instruction.position)
+            for source in instruction.srcs:
+                if source.bank == SYMBOL and source.relocation not in RELOCATION_TYPES:
+                    raise CompileError(f"unknown relocation '{source.relocation}'", instruction.position)
