@@ -67,3 +67,29 @@ def split_block(function: Function, block: Block, index: int) -> Block:
     for succ in rest.succs:
         succ.preds[succ.preds.index(block)] = rest
     return rest
+
+
+def remove_pred(block: Block, pred: Block) -> None:
+    """Forget one edge at its end. The caller changes `pred.succs`."""
+    place = block.preds.index(pred)
+    del block.preds[place]
+    for phi in block.phis:
+        del phi.args[place]
+
+
+def keep_only_edge(block: Block, kept: int) -> None:
+    """Make the block's terminator a jump to `block.succs[kept]`."""
+    target = block.succs.pop(kept)
+    for succ in block.succs:
+        remove_pred(succ, block)
+    block.succs = [target]
+    terminator = block.values[-1]
+    terminator.op, terminator.args = ops.JUMP, []
+
+
+def copy_edge(target: Block, pred: Block, new_pred: Block, mapping: dict[Value, Value]) -> None:
+    """Give `target` an edge from `new_pred` that carries what the one from `pred` does, mapped."""
+    place = target.preds.index(pred)
+    target.preds.append(new_pred)
+    for phi in target.phis:
+        phi.args.append(mapping.get(phi.args[place], phi.args[place]))

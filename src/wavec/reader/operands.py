@@ -86,7 +86,7 @@ def read_constant(state: State, type: Type) -> Value:
     if scanner.kind == token.INTEGER and type.kind == types.INTEGER:
         value = constant(type, scanner.number)
     elif scanner.kind == token.GLOBAL and type.kind == types.POINTER:
-        value = symbol(state, scanner.word, type, scanner.start)
+        value = _symbol(state, scanner.word, type, scanner.start)
     elif scanner.kind == token.WORD:
         return _read_worded_constant(state, type)
     else:
@@ -95,10 +95,13 @@ def read_constant(state: State, type: Type) -> Value:
     return value
 
 
-def symbol(state: State, name: str, type: Type, position: int) -> Value:
-    value = Value(ops.SYMBOL, type, NO_ARGS, 0, 0, position)
-    value.text = name
-    state.symbols.append(value)
+def _symbol(state: State, name: str, type: Type, position: int) -> Value:
+    """The uses in one function share a value, so that addresses made from it can be shared too."""
+    value = state.body.symbols.get(name)
+    if value is None or value.type is not type:
+        value = state.body.symbols[name] = Value(ops.SYMBOL, type, NO_ARGS, 0, 0, position)
+        value.text = name
+        state.symbols.append(value)
     return value
 
 

@@ -34,6 +34,7 @@ class Body:
         self.values: dict[str, Value] = {}
         self.awaited_values: dict[str, Value] = {}  # stand-ins for values that are used before their definition
         self.has_stand_ins = False
+        self.symbols: dict[str, Value] = {}
         self.blocks: dict[str, Block] = {}
         self.awaited_blocks: dict[str, int] = {}  # the position of each one's first use
         self.phis: list[Value] = []
