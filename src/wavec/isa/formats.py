@@ -64,6 +64,11 @@ class Words:
         if field.rest is not None:
             self.put(field.rest, value >> field.width)
 
+    def put_all(self, layout: Layout, values: dict[str, int] | None) -> None:
+        if values is not None:
+            for name, value in values.items():
+                self.put(layout.field(name), value)
+
     def get(self, field: Field) -> int:
         word = self.first if field.word == 0 else self.second if field.word == 1 else self.third
         value = (word >> field.shift & field.mask) << field.scale

@@ -1,4 +1,20 @@
-"""One machine instruction, as the back end, assembler, encoder and decoder all hold it."""
+"""One machine instruction, as the back end, assembler, encoder and decoder all hold it.
+
+The keys of `fields`. One that is left out is 0 unless a default is given; one that the format lacks is ignored.
+
+    DPP      dpp_ctrl, row_mask (15), bank_mask (15), bound_ctrl, fi; or dpp8 (three bits a lane), fi
+    SDWA     dst_sel (6), src0_sel (6), src1_sel (6), of which one must be there; dst_unused, sext (bit n for source n)
+    matrix   cbsz, abid, blgp
+    VALU     bitop3, wait_exp
+    LDS      gds, wait_vdst, wait_va_vdst, wait_vm_vsrc
+    buffer   offen, idxen, addr64, tfe, format
+    image    dmask, dim, unorm, da, a16, d16, r128, tfe, lwe
+    export   target, done, vm, row_en, compr (then sources 0 and 1 hold two halves each)
+    branch   simm16, if the assembly gave a number for the target
+
+An image address that is spread over several operands has its first part as source 0 and the rest after the last slot.
+Other operands after the last slot are neither printed nor encoded.
+"""
 
 from __future__ import annotations
 
@@ -39,6 +55,7 @@ class Instruction:
         self.target = -1  # of a branch: a block's label; if decoded, an address
         self.fields: dict[str, int] | None = None  # rarer modifiers by their assembly names: offen, dpp_ctrl, cbsz
         self.dual: Instruction | None = None  # the Y half of a dual-issue pair
+        self.keep_long = False  # written or found as _e64 although a short encoding would do
 
     def field(self, name: str, default: int = 0) -> int:
         return default if self.fields is None else self.fields.get(name, default)

@@ -132,6 +132,7 @@ class OpcodeTable:
 
     def _build(self, name: str, operands: str, traits: list[str]) -> Opcode:
         built = Opcode(name, _UNITS.index(traits[0]), 0, [], [])
+        built.mnemonic = name.removesuffix("_rtn")
         settings: dict[str, int] = {}
         for trait in traits[1:]:
             key, _, value = trait.partition("=")
