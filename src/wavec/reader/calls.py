@@ -94,9 +94,10 @@ def _read_intrinsic_call(state: State, call: Value, site: CallSite) -> Value:
     intrinsic = find_intrinsic(symbol)
     fault = f"unknown intrinsic {symbol}" if intrinsic is None else intrinsic.fault(call.type, call.args)
     if intrinsic is None or fault:
-        if upgrade(symbol, call, site):
-            return call
-        raise CompileError(fault, name_position)
+        upgraded = upgrade(symbol, call, site, state.body.block)
+        if upgraded is None:
+            raise CompileError(fault, name_position)
+        return upgraded
     apply_range_attribute(call, site.result)
     op = INTRINSIC_OPS.get(intrinsic.name)
     if op is not None:

@@ -50,6 +50,7 @@ class State:
         self.body = Body(Function("", VOID, 0))
         self.depth = 0
         self.types: dict[str, Type] = {}
+        self.type_depths: dict[Type, int] = {}
         self.type_positions: dict[str, int] | None = None
         self.aliases: dict[str, Value] = {}
         self.groups: dict[str, Attributes] = {}

@@ -97,6 +97,10 @@ def _read_compound(state: State) -> Type:
     state.ascend()
     if type.size > limits.TYPE_BYTES:
         raise CompileError(f"a type may have at most {limits.TYPE_BYTES} bytes", position)
+    if type.kind >= types.ARRAY and type not in state.type_depths:  # named types nest without brackets
+        depth = state.type_depths[type] = 1 + max([0, *[state.type_depths.get(member, 0) for member in type.members]])
+        if depth > limits.NESTING:
+            raise CompileError(f"types may nest at most {limits.NESTING} deep", position)
     return type
 
 
