@@ -54,128 +54,129 @@ SMAD: Final = 43
 UMAD_CARRY: Final = 44  # the i1 carry out of UMAD
 UBFE: Final = 45  # (a >> b) & ((1 << c) - 1), for constants with c > 0 and b + c <= 32
 SBFE: Final = 46
-FFBH: Final = 47  # leading zeros of an i32, or -1 for zero
-FFBL: Final = 48  # trailing zeros, likewise
+PACK: Final = 47  # the lower halves of the i32 values a and b, side by side, a lowest
+FFBH: Final = 48  # leading zeros of an i32, or -1 for zero
+FFBL: Final = 49  # trailing zeros, likewise
 
 # Comparisons. The reader turns `greater` into `less` by swapping the arguments.
-EQ: Final = 49
-NE: Final = 50
-ULT: Final = 51
-ULE: Final = 52
-SLT: Final = 53
-SLE: Final = 54
-FOEQ: Final = 55
-FONE: Final = 56
-FOLT: Final = 57
-FOLE: Final = 58
-FORD: Final = 59
-FUNO: Final = 60
-FUEQ: Final = 61
-FUNE: Final = 62
-FULT: Final = 63
-FULE: Final = 64
-FCLASS: Final = 65  # llvm.is.fpclass; the second argument is the i32 mask
+EQ: Final = 50
+NE: Final = 51
+ULT: Final = 52
+ULE: Final = 53
+SLT: Final = 54
+SLE: Final = 55
+FOEQ: Final = 56
+FONE: Final = 57
+FOLT: Final = 58
+FOLE: Final = 59
+FORD: Final = 60
+FUNO: Final = 61
+FUEQ: Final = 62
+FUNE: Final = 63
+FULT: Final = 64
+FULE: Final = 65
+FCLASS: Final = 66  # llvm.is.fpclass; the second argument is the i32 mask
 
 # Floating point.
-FADD: Final = 66
-FSUB: Final = 67
-FMUL: Final = 68
-FDIV: Final = 69  # imm is the !fpmath accuracy in tenths of an ULP, or 0
-FREM: Final = 70
-FNEG: Final = 71
-FABS: Final = 72
-FMA: Final = 73
-FMULADD: Final = 74  # fused or not, as the chip prefers
-FMAD: Final = 75  # rounds the product and flushes denormals
-SQRT: Final = 76  # imm as for FDIV
-MINNUM: Final = 77
-MAXNUM: Final = 78
-MINIMUM: Final = 79
-MAXIMUM: Final = 80
-MINIMUMNUM: Final = 81
-MAXIMUMNUM: Final = 82
-COPYSIGN: Final = 83
-FLOOR: Final = 84
-CEIL: Final = 85
-FTRUNC: Final = 86
-RINT: Final = 87  # also nearbyint and roundeven
-ROUND: Final = 88
-CANONICALIZE: Final = 89
-LDEXP: Final = 90
-EXP: Final = 91
-EXP2: Final = 92
-EXP10: Final = 93
-LOG: Final = 94
-LOG2: Final = 95
-LOG10: Final = 96
-SIN: Final = 97
-COS: Final = 98
-POW: Final = 99
-CLAMP: Final = 100  # to [0, 1], as the hardware's clamp bit does it
+FADD: Final = 67
+FSUB: Final = 68
+FMUL: Final = 69
+FDIV: Final = 70  # imm is the !fpmath accuracy in tenths of an ULP, or 0
+FREM: Final = 71
+FNEG: Final = 72
+FABS: Final = 73
+FMA: Final = 74
+FMULADD: Final = 75  # fused or not, as the chip prefers
+FMAD: Final = 76  # rounds the product and flushes denormals
+SQRT: Final = 77  # imm as for FDIV
+MINNUM: Final = 78
+MAXNUM: Final = 79
+MINIMUM: Final = 80
+MAXIMUM: Final = 81
+MINIMUMNUM: Final = 82
+MAXIMUMNUM: Final = 83
+COPYSIGN: Final = 84
+FLOOR: Final = 85
+CEIL: Final = 86
+FTRUNC: Final = 87
+RINT: Final = 88  # also nearbyint and roundeven
+ROUND: Final = 89
+CANONICALIZE: Final = 90
+LDEXP: Final = 91
+EXP: Final = 92
+EXP2: Final = 93
+EXP10: Final = 94
+LOG: Final = 95
+LOG2: Final = 96
+LOG10: Final = 97
+SIN: Final = 98
+COS: Final = 99
+POW: Final = 100
+CLAMP: Final = 101  # to [0, 1], as the hardware's clamp bit does it
 
 # Conversions.
-TRUNC: Final = 101
-ZEXT: Final = 102
-SEXT: Final = 103
-FPTRUNC: Final = 104
-FPEXT: Final = 105
-FPTOUI: Final = 106
-FPTOSI: Final = 107
-UITOFP: Final = 108
-SITOFP: Final = 109
-PTRTOINT: Final = 110
-INTTOPTR: Final = 111
-BITCAST: Final = 112
-ADDRSPACECAST: Final = 113
-FREEZE: Final = 114
+TRUNC: Final = 102
+ZEXT: Final = 103
+SEXT: Final = 104
+FPTRUNC: Final = 105
+FPEXT: Final = 106
+FPTOUI: Final = 107
+FPTOSI: Final = 108
+UITOFP: Final = 109
+SITOFP: Final = 110
+PTRTOINT: Final = 111
+INTTOPTR: Final = 112
+BITCAST: Final = 113
+ADDRSPACECAST: Final = 114
+FREEZE: Final = 115
 
 # Choice, vectors and aggregates.
-SELECT: Final = 115
-PHI: Final = 116  # args are in the order of block.preds
-AGGREGATE: Final = 117  # a vector, array or struct of its args
-EXTRACTELEMENT: Final = 118
-INSERTELEMENT: Final = 119
-SHUFFLE: Final = 120  # indices is the mask, with -1 for undef
-EXTRACTVALUE: Final = 121  # indices is the path
-INSERTVALUE: Final = 122
-PTRADD: Final = 123  # a + sext(b) * imm; the reader turns getelementptr into a chain of these
+SELECT: Final = 116
+PHI: Final = 117  # args are in the order of block.preds
+AGGREGATE: Final = 118  # a vector, array or struct of its args
+EXTRACTELEMENT: Final = 119
+INSERTELEMENT: Final = 120
+SHUFFLE: Final = 121  # indices is the mask, with -1 for undef
+EXTRACTVALUE: Final = 122  # indices is the path
+INSERTVALUE: Final = 123
+PTRADD: Final = 124  # a + sext(b) * imm; the reader turns getelementptr into a chain of these
 
 # Words: what the legaliser leaves of wide values.
-TUPLE: Final = 124  # its i32 args, side by side, lowest first
-WORD: Final = 125  # the i32 at index imm of a wider value
-WIDEN: Final = 126  # a 16-bit float as an i32 whose upper half is unspecified
-NARROW: Final = 127  # the lower half of an i32, as a 16-bit float
-MACHINE: Final = 128  # result imm of the opcode named by text, which has no side effect
-HOLD: Final = 129  # its argument, kept per lane for use after a divergent loop
-INPUT: Final = 130  # the hardware input named by text
+TUPLE: Final = 125  # its i32 args, side by side, lowest first
+WORD: Final = 126  # the i32 at index imm of a wider value
+WIDEN: Final = 127  # a 16-bit float as an i32 whose upper half is unspecified
+NARROW: Final = 128  # the lower half of an i32, as a 16-bit float
+MACHINE: Final = 129  # result imm of the opcode named by text, which has no side effect
+HOLD: Final = 130  # its argument, kept per lane for use after a divergent loop
+INPUT: Final = 131  # the hardware input named by text
 
 # Memory and calls. For memory, imm is the alignment, flags hold the ordering, and text is the sync scope.
-ALLOCA: Final = 131  # args[0] is the size in bytes
-LOAD: Final = 132  # args: address
-STORE: Final = 133  # args: address, value
-ATOMIC: Final = 134  # args: address, value; indices[0] is an index into ATOMIC_KINDS
-CMPXCHG: Final = 135  # args: address, expected, new; the ordering covers failure too
-FENCE: Final = 136
-CALL: Final = 137  # args[0] is the callee; `site` holds the convention and attributes
-INTRINSIC: Final = 138  # text is its name without `llvm.` and type suffixes; `site` as for CALL
-ASM: Final = 139  # text is the template; `site` holds the constraints
+ALLOCA: Final = 132  # args[0] is the size in bytes
+LOAD: Final = 133  # args: address
+STORE: Final = 134  # args: address, value
+ATOMIC: Final = 135  # args: address, value; indices[0] is an index into ATOMIC_KINDS
+CMPXCHG: Final = 136  # args: address, expected, new; the ordering covers failure too
+FENCE: Final = 137
+CALL: Final = 138  # args[0] is the callee; `site` holds the convention and attributes
+INTRINSIC: Final = 139  # text is its name without `llvm.` and type suffixes; `site` as for CALL
+ASM: Final = 140  # text is the template; `site` holds the constraints
 
 # Terminators. Their targets are block.succs.
-JUMP: Final = 140
-BRANCH: Final = 141  # succs: if true, if false
-SWITCH: Final = 142  # args: value, cases; succs: default, cases
-RETURN: Final = 143
-UNREACHABLE: Final = 144
+JUMP: Final = 141
+BRANCH: Final = 142  # succs: if true, if false
+SWITCH: Final = 143  # args: value, cases; succs: default, cases
+RETURN: Final = 144
+UNREACHABLE: Final = 145
 
 NAMES: Final = """
 const undef zero bytes symbol argument metadata add sub mul udiv sdiv urem srem and or xor shl lshr ashr umin umax
 smin smax abs fshl fshr ctpop ctlz cttz bswap bitreverse uaddsat usubsat saddsat ssubsat addc subb carry borrow
-umulh smulh umad smad umad_carry ubfe sbfe ffbh ffbl eq ne ult ule slt sle foeq fone folt fole ford funo fueq fune
-fult fule fclass fadd fsub fmul fdiv frem fneg fabs fma fmuladd fmad sqrt minnum maxnum minimum maximum minimumnum
-maximumnum copysign floor ceil ftrunc rint round canonicalize ldexp exp exp2 exp10 log log2 log10 sin cos pow clamp
-trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint inttoptr bitcast addrspacecast freeze select phi
-aggregate extractelement insertelement shuffle extractvalue insertvalue ptradd tuple word widen narrow machine hold
-input alloca load store atomic cmpxchg fence call intrinsic asm jump branch switch return unreachable
+umulh smulh umad smad umad_carry ubfe sbfe pack ffbh ffbl eq ne ult ule slt sle foeq fone folt fole ford funo fueq
+fune fult fule fclass fadd fsub fmul fdiv frem fneg fabs fma fmuladd fmad sqrt minnum maxnum minimum maximum
+minimumnum maximumnum copysign floor ceil ftrunc rint round canonicalize ldexp exp exp2 exp10 log log2 log10 sin cos
+pow clamp trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint inttoptr bitcast addrspacecast freeze
+select phi aggregate extractelement insertelement shuffle extractvalue insertvalue ptradd tuple word widen narrow
+machine hold input alloca load store atomic cmpxchg fence call intrinsic asm jump branch switch return unreachable
 """.split()  # noqa: SIM905
 
 ATOMIC_KINDS: Final = (

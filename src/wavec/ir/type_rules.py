@@ -184,7 +184,7 @@ def _effect_fits(value: Value) -> bool:
     if not ops.LOAD <= op <= ops.CMPXCHG:
         return True
     accessed = type if op == ops.LOAD else args[1].type
-    if args[0].type.kind != POINTER or not INTEGER <= accessed.kind <= types.STRUCT:
+    if (args[0].type.kind != POINTER and args[0].type is not I32) or not INTEGER <= accessed.kind <= types.STRUCT:
         return False
     if value.flags & ops.MONOTONIC and (accessed.kind > VECTOR or accessed.bits != 8 * accessed.size):
         return False

@@ -10,6 +10,7 @@ from typing import Final, final
 
 from wavec.ir import ops
 from wavec.ir.types import Type
+from wavec.isa.instruction import Instruction
 
 # Where a value can be computed. Each level includes the ones before it.
 SCALAR: Final = 0
@@ -59,6 +60,7 @@ class Value:
         self.text = ""
         self.indices = NO_INDICES
         self.site: CallSite | None = None
+        self.instruction: Instruction | None = None  # after legalising: the opcode and modifiers to use
         self.block: Block | None = None
         self.forward: Value | None = None
         self.id = -1  # any pass may number the values for its own tables

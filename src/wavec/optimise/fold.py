@@ -142,6 +142,8 @@ def _extended(op: int, source: Type, a: int, b: int, c: int) -> int:
     if op <= ops.SBFE:
         field = a >> b & (1 << c) - 1
         return field if op == ops.UBFE else signed(field, c) & mask
+    if op == ops.PACK:
+        return a & 0xFFFF | (b & 0xFFFF) << 16
     if a == 0:
         return mask
     return bits - a.bit_length() if op == ops.FFBH else trailing_zeros(a, bits)

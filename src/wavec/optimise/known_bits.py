@@ -194,6 +194,8 @@ def _extended(value: Value) -> None:
         _at_most(value, (1 << args[2].imm) - 1)
     elif op == ops.SBFE:
         value.sign_bits = 33 - args[2].imm
+    elif op == ops.PACK:
+        value.zeros |= a.zeros & 0xFFFF | (args[1].zeros & 0xFFFF) << 16
     elif op == ops.FSHR and args[2].op == ops.CONST:
         amount = args[2].imm % bits
         value.zeros |= (a.zeros << bits | args[1].zeros) >> amount & value.type.mask
@@ -207,3 +209,13 @@ def _words(value: Value) -> None:
     elif value.op == ops.TUPLE and len(value.args) == 2:
         value.zeros |= value.args[1].zeros << 32 | a.zeros
         value.ones |= value.args[1].ones << 32 | a.ones
+
+
+def of_induction(phi: Value, args: list[Value]) -> None:
+    """For a phi of a start and of itself plus a constant."""
+    for start, step in ((args[0], args[1]), (args[1], args[0])):
+        if step.op == ops.ADD and step.args[0] is phi and step.args[1].op == ops.CONST:
+            phi.zeros |= (1 << min(_low_zeros(start), _low_zeros(step.args[1]))) - 1
+            if step.flags & ops.NSW and is_non_negative(start) and is_non_negative(step.args[1]):
+                _at_most(phi, phi.type.mask >> 1)
+                _at_most(step, phi.type.mask >> 1)  # so that it keeps the flag

@@ -24,7 +24,7 @@ SELECT: Final = 16
 # A rule's own type, and a second one for conversions. Each stands for one type throughout a match.
 T: Final = Type("T", OTHER, 0, 1)
 U: Final = Type("U", OTHER, 0, 1)
-INTEGERS: Final[list[Type]] = []  # stands for every width
+INTEGERS: Final[list[Type]] = []  # stands for every width from 2 up
 WORD: Final = [I32]
 FLOATS: Final = [F16, F32, F64]
 ALL_FLOATS: Final = [F16, BF16, F32, F64]
@@ -130,7 +130,14 @@ class Rule:
     """
 
     def __init__(
-        self, name: str, stages: int, pattern: Term, result: Term, when: list[Term], types: list[Type], others: list[Type]
+        self,
+        name: str,
+        stages: int,
+        pattern: Term,
+        result: Term,
+        when: list[Term],
+        types: list[Type],
+        others: list[Type],
     ) -> None:
         self.name = name
         self.stages = stages

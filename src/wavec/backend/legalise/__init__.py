@@ -1,0 +1,1 @@
+"""Turns IR into operations on words that the chip has."""

@@ -1,0 +1,95 @@
+"""Pointers, kept as the parts that memory instructions add for free."""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.backend.legalise.inputs import aperture
+from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.parts import composite, from_words, words_of
+from wavec.ir import ops, types
+from wavec.ir.types import I32, I64
+from wavec.ir.values import SCALAR, Value, constant
+from wavec.optimise.builder import word
+from wavec.optimise.fold import signed
+from wavec.optimise.known_bits import maximum
+
+
+@final
+class Address:
+    """base + zext(lane) + offset. Only a scalar 64-bit base comes with a `lane`."""
+
+    def __init__(self, base: Value, lane: Value | None, offset: int) -> None:
+        self.base = base
+        self.lane = lane
+        self.offset = offset
+
+    def value(self) -> Value:
+        if self.lane is None and self.offset == 0:
+            return self.base
+        pointer = composite(ops.PTRADD, self.base.type, [self.base] if self.lane is None else [self.base, self.lane])
+        pointer.imm = self.offset
+        return pointer
+
+    def moved(self, distance: int) -> Address:
+        return Address(self.base, self.lane, self.offset + distance)
+
+    def without_lane(self, b: Lowering) -> Address:
+        return (
+            self
+            if self.lane is None
+            else Address(summed(b, Address(self.base, self.lane, 0).value()), None, self.offset)
+        )
+
+    def within(self, b: Lowering, least: int, most: int) -> Address:
+        """The same address with an offset in this range. Neighbours get the same base, which is then shared."""
+        if least <= self.offset <= most:
+            return self
+        offset = self.offset % (1 << ((most + 1).bit_length() - 1))
+        return Address(b.with_constant(ops.ADD, self.base, self.offset - offset), self.lane, offset)
+
+
+def address_of(pointer: Value) -> Address:
+    if pointer.op != ops.PTRADD:
+        return Address(pointer, None, 0)
+    return Address(pointer.args[0], pointer.args[1] if len(pointer.args) > 1 else None, pointer.imm)
+
+
+def summed(b: Lowering, pointer: Value) -> Value:
+    """A pointer as a plain integer."""
+    return from_words(b, pointer.type, words_of(b, pointer)) if pointer.op == ops.PTRADD else pointer
+
+
+def add_to_pointer(b: Lowering, pointer: Value, index: Value, scale: int) -> Value:
+    type, address = pointer.type, address_of(pointer)
+    if type is not I32 and type is not I64:
+        b.refuse(f"arithmetic on a {type.bits}-bit pointer")
+    if index.op == ops.CONST:
+        address.offset = signed((address.offset + signed(index.imm, index.type.bits) * scale) & type.mask, type.bits)
+        return address.value()
+    distance = b.with_constant(ops.MUL, b.convert(ops.SEXT, type, index), scale)
+    if type is I64 and distance.level != SCALAR and address.base.level == SCALAR:
+        low, high = words_of(b, distance)
+        lane = address.lane or word(0)
+        if maximum(high) == 0 and maximum(lane) + maximum(low) < 1 << 32:
+            return Address(address.base, b.binary(ops.ADD, lane, low), address.offset).value()
+        address = address.without_lane(b)
+    return Address(b.binary(ops.ADD, address.base, distance), address.lane, address.offset).value()
+
+
+def cast_space(b: Lowering, pointer: Value, source: int, target: int, may_be_null: bool) -> Value:
+    segments, old, new = (types.LOCAL, types.PRIVATE), types.pointer(source).bits, types.pointer(target).bits
+    if old == new == 64:
+        return pointer
+    low = words_of(b, pointer)[0]
+    if source in segments and target == types.FLAT:
+        flat = from_words(b, I64, [low, aperture(b, source)])
+        return b.select(b.compare(ops.NE, low, word(-1)), flat, constant(I64, 0)) if may_be_null else flat
+    if source == types.FLAT and target in segments:
+        return b.select(b.compare(ops.NE, summed(b, pointer), constant(I64, 0)), low, word(-1)) if may_be_null else low
+    if old == 64 and target == types.CONSTANT_32BIT:
+        return low
+    if source == types.CONSTANT_32BIT and new == 64:
+        text = b.function.attributes.get("amdgpu-32bit-address-high-bits", "0")
+        return from_words(b, I64, [low, word(int(text, 0))])
+    return b.refuse(f"a cast from address space {source} to {target}")

@@ -1,0 +1,206 @@
+"""Walks a function, replacing every value by legal ones. The graph stays as it is."""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.backend.legalise import addresses, convention, kernel_arguments, memory, symbols, vectors
+from wavec.backend.legalise.intrinsics import lower_intrinsic
+from wavec.backend.legalise.lowering import Lowering, legal_type
+from wavec.backend.legalise.memory_model import lower_fence
+from wavec.backend.legalise.operations import split
+from wavec.backend.legalise.parts import composite, elements_of, flatten, part_types, unflatten
+from wavec.backend.normalise import bare_edge
+from wavec.ir import ops
+from wavec.ir.dead import remove_dead_values
+from wavec.ir.module import Function, Module
+from wavec.ir.types import I1, I32, POINTER, VECTOR, VOID, Type
+from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant, undef
+from wavec.mir.function import KERNEL, MachineFunction
+from wavec.optimise import known_bits
+from wavec.optimise.intrinsics import WORKITEM_IDS
+from wavec.rules.language import LOWER
+from wavec.rules.matcher import Matcher, is_same
+from wavec.target import Target
+
+
+def legalise(module: Module, function: Function, output: MachineFunction, target: Target) -> None:
+    """Takes a function whose divergence is known, and fills in what it can of `output.interface`."""
+    remove_dead_values(function)
+    _Legaliser(module, function, output, target).run()
+
+
+@final
+class _Legaliser(Lowering):
+    def __init__(self, module: Module, function: Function, output: MachineFunction, target: Target) -> None:
+        super().__init__(module, function, output, target)
+        self.lowerings = Matcher(target, LOWER)
+        self.sign_extended_loads: set[Value] = set()
+        self.original_phis = [block.phis for block in function.blocks]
+        self.incoming: dict[Value, list[list[Value]]] = {}  # the parts of a phi's arguments, by edge
+        self.loop_phis: list[tuple[Value, list[Value]]] = []
+
+    def run(self) -> None:
+        function = self.function
+        self._survey()
+        self.position = function.position
+        symbols.lay_out_lds(self)
+        bodies = [block.values for block in function.blocks]
+        bare_edges = [bare_edge(block) for block in function.blocks]
+        for block in function.blocks:
+            block.phis, block.values = [], []
+        if self.output.kind == KERNEL:
+            kernel_arguments.load_kernel_arguments(self)
+        else:
+            convention.receive_arguments(self)
+        for block in function.blocks:
+            self._lower_block(block, bodies[block.index], bare_edges[block.index])
+        for phi, parts in self.loop_phis:
+            for index, part in enumerate(parts):
+                part.args = [edge[index] for edge in self.incoming[phi]]
+        function.blocks[0].values[:0] = self.inputs.values()
+        function.arguments = []
+        remove_dead_values(function)
+        self._enable_inputs()
+
+    def _survey(self) -> None:
+        """What has to be known before the values that it concerns are reached."""
+        for block in self.function.blocks:
+            for value in block.values:
+                if value.op == ops.SEXT and value.args[0].op == ops.LOAD and value.args[0].uses == 1:
+                    self.sign_extended_loads.add(value.args[0])
+                elif value.op == ops.INTRINSIC and value.text in WORKITEM_IDS:
+                    self.interface.workitem_ids = max(self.interface.workitem_ids, WORKITEM_IDS.index(value.text) + 1)
+
+    def _enable_inputs(self) -> None:
+        if self.output.kind == KERNEL:
+            used = [value.text for value in self.inputs.values() if value.uses and value.text]
+            self.interface.inputs = list(dict.fromkeys(used + self.forced_inputs))
+            if self.uses_hidden_arguments:
+                kernel_arguments.add_hidden_arguments(self)
+
+    def _lower_block(self, block: Block, body: list[Value], edge: Block | None) -> None:
+        self.block = block
+        for phi in self.original_phis[block.index]:
+            self._lower_phi(phi)
+        for index in range(len(body) - 1):
+            original = body[index]
+            self.position = original.position
+            original.forward = self._lower(original)
+        last = body[-1]
+        self.position = last.position
+        if edge is not None:
+            self._feed_phis(edge)
+        if last.op == ops.JUMP:
+            self._feed_phis(block)
+        if last.op == ops.BRANCH:
+            last.args = [self._condition(block, last)]
+        self.append(convention.lower_return(self, last) if last.op == ops.RETURN else last)
+
+    def _condition(self, block: Block, branch: Value) -> Value:
+        """Exec is cheapest to narrow to the true side, so that side is put first where it costs nothing."""
+        condition = self.legal(branch.args[0])
+        is_inverted = condition.op == ops.XOR and condition.args[1].op == ops.CONST
+        is_test = ops.EQ <= condition.op <= ops.FULE and branch.args[0].uses == 1
+        if is_inverted or (is_test and branch.level == DIVERGENT and block.succs[0].index > block.succs[1].index):
+            block.succs.reverse()
+            return self.with_constant(ops.XOR, condition, 1)
+        return condition
+
+    def _feed_phis(self, source: Block) -> None:
+        join = source.succs[0]
+        phis = self.original_phis[join.index]
+        place = join.preds.index(source) if phis else 0
+        for phi in phis:
+            edges = self.incoming.get(phi)
+            if edges is None:
+                edges = self.incoming[phi] = [[] for _ in join.preds]
+            if not edges[place]:
+                edges[place] = flatten(self, self.legal(phi.args[place]))
+
+    def _lower_phi(self, phi: Value) -> None:
+        loop, edges = self.block.loop, self.incoming[phi]
+        is_header = loop is not None and loop.header is self.block
+        parts: list[Value] = []
+        for index, type in enumerate(part_types(phi.type)):
+            args = [] if is_header else [edge[index] for edge in edges]
+            if args and all(is_same(arg, args[0]) for arg in args):
+                parts.append(args[0])
+                continue
+            part = Value(ops.PHI, type, args, 0, 0, phi.position)
+            part.id, self.count = self.count, self.count + 1
+            part.level = SCALAR if type is I1 and phi.level != DIVERGENT else phi.level
+            if args:
+                known_bits.meet(part, args)
+            elif type is I32:
+                part.zeros = phi.zeros >> 32 * index & I32.mask
+            parts.append(self.block.append(part))
+        if is_header:
+            self.loop_phis.append((phi, parts))
+        phi.forward = unflatten(self, phi.type, parts)
+
+    def legal(self, value: Value) -> Value:
+        replacement = value.forward
+        if replacement is not None:
+            return replacement
+        op = value.op
+        if op == ops.CONST:
+            return constant(legal_type(value.type), value.imm) if value.type.kind == POINTER else value
+        if op == ops.UNDEF:
+            return undef(legal_type(value.type))
+        if op == ops.SYMBOL:
+            return symbols.symbol_address(self, value)
+        return value if op <= ops.METADATA else self._lower(value)
+
+    def _lower(self, original: Value) -> Value:
+        op = original.op
+        if ops.ALLOCA <= op <= ops.FENCE:
+            return self._lower_memory(original)
+        if op in (ops.CALL, ops.ASM):
+            self.refuse("a call" if op == ops.CALL else "inline assembly")
+        args = [self.legal(arg) for arg in original.args]
+        if op == ops.ADDRSPACECAST:
+            return self._cast(original, args[0])
+        if op == ops.AGGREGATE:
+            return composite(op, original.type, args)
+        if ops.EXTRACTELEMENT <= op <= ops.INSERTVALUE:
+            return vectors.rearrange(self, original, [addresses.summed(self, arg) for arg in args])
+        if op == ops.INTRINSIC:
+            return lower_intrinsic(self, original, [addresses.summed(self, arg) for arg in args])
+        return self.make(op, legal_type(original.type), args, original.imm, original.flags)
+
+    def _lower_memory(self, original: Value) -> Value:
+        op = original.op
+        if op == ops.LOAD:
+            return memory.lower_load(self, original, original in self.sign_extended_loads)
+        if op == ops.ALLOCA:
+            return symbols.allocate_on_stack(self, original)
+        if op == ops.STORE:
+            memory.lower_store(self, original)
+        elif op == ops.FENCE:
+            lower_fence(self, original)
+        else:
+            self.refuse("an atomic operation")
+        return undef(VOID)
+
+    def _cast(self, original: Value, pointers: Value) -> Value:
+        source = original.args[0]
+        old, new, may_be_null = source.type.scalar.space, original.type.scalar.space, source.op != ops.ALLOCA
+        cast = [addresses.cast_space(self, each, old, new, may_be_null) for each in elements_of(self, pointers)]
+        return composite(ops.AGGREGATE, original.type, cast) if original.type.kind == VECTOR else cast[0]
+
+    def make(self, op: int, type: Type, args: list[Value], imm: int = 0, flags: int = 0) -> Value:
+        if type.kind == VECTOR and not _ignores_elements(op, args):
+            return vectors.each_element(self, op, type, args, imm, flags)
+        if op == ops.PTRADD:
+            return addresses.add_to_pointer(self, args[0], args[1], imm)
+        for index in range(len(args)):
+            if args[index].op == ops.PTRADD:
+                args[index] = addresses.summed(self, args[index])
+        value = Value(op, type, args, imm, flags, self.position)
+        match = self.lowerings.find(value, self.block)
+        return split(self, value) if match is None else self.apply(match)
+
+
+def _ignores_elements(op: int, args: list[Value]) -> bool:
+    return op in (ops.BITCAST, ops.FREEZE, ops.HOLD) or (op == ops.SELECT and args[0].type is I1)

@@ -1,0 +1,84 @@
+"""Values that the hardware or the caller supplies: ids, and pointers to what the launch set up."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.parts import from_words, whole, words_of
+from wavec.ir import ops, types
+from wavec.ir.types import I32, I64, align_up
+from wavec.ir.values import Value
+from wavec.isa.instruction import READ_ONLY
+from wavec.isa.operands import FIRST_TTMP, FIRST_VGPR, PRIVATE_BASE, SHARED_BASE
+from wavec.mir.function import KERNEL, SHADER
+from wavec.optimise.builder import word
+
+# Where a called function finds what its kernel was given.
+PASSED_IN: Final = {
+    "dispatch_ptr": 4, "queue_ptr": 6, "implicitarg_ptr": 8, "dispatch_id": 10,
+    "workgroup_id_x": 12, "workgroup_id_y": 13, "workgroup_id_z": 14,
+}  # fmt: skip
+PASSED_WORKITEM_IDS: Final = FIRST_VGPR + 31
+_HIDDEN_APERTURES: Final = {types.PRIVATE: 192, types.LOCAL: 196}
+
+
+def _input(b: Lowering, name: str, index: int, zeros: int = 0) -> Value:
+    if b.output.kind == SHADER:
+        b.refuse(f"{name} in a shader")
+    if b.output.kind == KERNEL:
+        return b.input(name, index, zeros=zeros)
+    return b.register_input(PASSED_IN[name] + index, zeros)
+
+
+def input_pair(b: Lowering, name: str) -> Value:
+    return from_words(b, I64, [_input(b, name, 0, 3 if name.endswith("_ptr") else 0), _input(b, name, 1)])
+
+
+def hidden_offset(b: Lowering) -> int:
+    """Where a kernel's hidden arguments start."""
+    explicit = [argument for argument in b.interface.arguments if not argument.kind.startswith("hidden")]
+    return align_up(explicit[-1].offset + explicit[-1].size, 8 if b.is_hsa else 4) if explicit else 0
+
+
+def implicit_arguments(b: Lowering) -> Value:
+    if b.output.kind != KERNEL:
+        return input_pair(b, "implicitarg_ptr")
+    b.uses_hidden_arguments = True
+    return b.make(ops.PTRADD, I64, [input_pair(b, "kernarg_segment_ptr"), word(hidden_offset(b))], 1)
+
+
+def workgroup_id(b: Lowering, dimension: int) -> Value:
+    name = "workgroup_id_" + "xyz"[dimension]
+    if not b.chip.has_architected_sgprs:
+        return _input(b, name, 0)
+    b.forced_inputs.append(name)
+    if dimension == 0:
+        return b.register_input(FIRST_TTMP + 9)
+    return b.make(ops.UBFE, I32, [b.register_input(FIRST_TTMP + 7), word(16 * dimension - 16), word(16)])
+
+
+def workitem_id(b: Lowering, dimension: int) -> Value:
+    if b.output.kind == SHADER:
+        b.refuse("a work-item id in a shader")
+    sizes = [(1 << b.target.max_workitem_id(each).bit_length()) - 1 for each in range(3)]
+    if b.output.kind == KERNEL and not b.chip.has_packed_work_item_ids:
+        return b.register_input(FIRST_VGPR + dimension, I32.mask ^ sizes[dimension])
+    possible = sum([sizes[each] << 10 * each for each in range(b.interface.workitem_ids)])
+    if b.output.kind == KERNEL:  # the two upper bits are unspecified once there are several ids
+        packed = b.register_input(FIRST_VGPR, (I32.mask if possible < 1024 else I32.mask >> 2) ^ possible)
+    else:
+        packed = b.register_input(PASSED_WORKITEM_IDS)
+    return b.make(ops.UBFE, I32, [packed, word(10 * dimension), word(max(1, sizes[dimension].bit_length()))])
+
+
+def aperture(b: Lowering, space: int) -> Value:
+    """The upper word of flat pointers into LDS or scratch."""
+    if space == types.PRIVATE and b.output.kind == KERNEL and not b.chip.has_architected_flat_scratch:
+        b.forced_inputs.append("flat_scratch_init")
+    if b.chip.has_aperture_registers:
+        source = Value(ops.INPUT, I64, [], SHARED_BASE if space == types.LOCAL else PRIVATE_BASE)
+        return words_of(b, b.issue(b.instruction("s_mov_b64"), I64, [source]))[1]
+    template = b.instruction("s_load_b32")
+    template.offset, template.alias = _HIDDEN_APERTURES[space], READ_ONLY
+    return b.issue(template, I32, [whole(b, implicit_arguments(b)), NO_OPERAND], ops.READS)

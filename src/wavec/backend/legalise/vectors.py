@@ -1,0 +1,69 @@
+"""Vectors and aggregates, member by member."""
+
+from __future__ import annotations
+
+from wavec.backend.legalise.lowering import Lowering, legal_type
+from wavec.backend.legalise.parts import composite, element_of, elements_of
+from wavec.ir import ops
+from wavec.ir.types import I32, VECTOR, Type
+from wavec.ir.values import Value, undef
+from wavec.optimise.builder import word
+
+
+def each_element(b: Lowering, op: int, type: Type, args: list[Value], imm: int, flags: int) -> Value:
+    columns = [elements_of(b, arg) if arg.type.kind == VECTOR else [arg] * type.count for arg in args]
+    scalar = legal_type(type.scalar)
+    results = [b.make(op, scalar, [column[index] for column in columns], imm, flags) for index in range(type.count)]
+    return composite(ops.AGGREGATE, type, results)
+
+
+def rearrange(b: Lowering, original: Value, args: list[Value]) -> Value:
+    """The operations from EXTRACTELEMENT to INSERTVALUE."""
+    op = original.op
+    if op == ops.EXTRACTELEMENT:
+        return _extract(b, args[0], b.convert(ops.ZEXT, I32, args[1]))
+    if op == ops.INSERTELEMENT:
+        return _insert(b, args[0], args[1], b.convert(ops.ZEXT, I32, args[2]))
+    if op == ops.SHUFFLE:
+        return composite(ops.AGGREGATE, original.type, [_pick(b, args, index) for index in original.indices])
+    if op == ops.INSERTVALUE:
+        return _replace_member(b, args[0], original.indices, args[1])
+    member = args[0]
+    for index in original.indices:
+        member = element_of(b, member, index)
+    return member
+
+
+def _pick(b: Lowering, vectors: list[Value], index: int) -> Value:
+    type = vectors[0].type
+    if not 0 <= index < type.count * len(vectors):
+        return undef(legal_type(type.scalar))
+    return element_of(b, vectors[index // type.count], index % type.count)
+
+
+def _extract(b: Lowering, vector: Value, index: Value) -> Value:
+    if index.op == ops.CONST:
+        return _pick(b, [vector], index.imm)
+    elements = elements_of(b, vector)
+    bit = 1
+    while len(elements) > 1:
+        odd = b.compare(ops.NE, b.with_constant(ops.AND, index, bit), word(0))
+        pairs = [elements[start : start + 2] for start in range(0, len(elements), 2)]
+        elements = [b.select(odd, pair[-1], pair[0]) for pair in pairs]
+        bit *= 2
+    return elements[0]
+
+
+def _insert(b: Lowering, vector: Value, element: Value, index: Value) -> Value:
+    elements = elements_of(b, vector)
+    if index.op != ops.CONST:
+        elements = [b.select(b.compare(ops.EQ, index, word(n)), element, old) for n, old in enumerate(elements)]
+    elif index.imm < len(elements):
+        elements[index.imm] = element
+    return composite(ops.AGGREGATE, vector.type, elements)
+
+
+def _replace_member(b: Lowering, aggregate: Value, path: list[int], member: Value) -> Value:
+    members = elements_of(b, aggregate)
+    members[path[0]] = _replace_member(b, members[path[0]], path[1:], member) if len(path) > 1 else member
+    return composite(ops.AGGREGATE, aggregate.type, members)

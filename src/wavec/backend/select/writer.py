@@ -1,0 +1,320 @@
+"""Writes machine instructions for covered values, moving each source to where its slot can read it."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from wavec.backend.frame import stack_access
+from wavec.backend.select.cover import stripped
+from wavec.errors import CompileError
+from wavec.ir import ops
+from wavec.ir.types import VOID
+from wavec.ir.values import DIVERGENT, Value
+from wavec.isa import opcode
+from wavec.isa.constants import is_inline
+from wavec.isa.instruction import Instruction
+from wavec.isa.legality import operands_are_legal
+from wavec.isa.opcode import Slot
+from wavec.isa.operands import (
+    AGPR,
+    ANY_VALUE,
+    CONSTANT,
+    EXEC,
+    M0,
+    OFF,
+    SGPR,
+    SYMBOL,
+    UNDEFINED,
+    VCC,
+    VGPR,
+    Operand,
+    group,
+    immediate,
+    physical,
+    symbol,
+)
+from wavec.mir import pseudo
+from wavec.mir.function import KERNEL, MachineFunction
+from wavec.optimise.builder import hash_of_args
+from wavec.rules.matcher import have_same_args
+
+_WORD_MASK: Final = 0xFFFFFFFF
+
+
+def parts_of(operand: Operand) -> list[Operand]:
+    """An operand word by word."""
+    if operand.size == 1:
+        return operand.words or [operand]
+    if operand.bank == CONSTANT:
+        return [immediate(operand.value >> 32 * index & _WORD_MASK) for index in range(operand.size)]
+    return operand.words or [physical(operand.register + index) for index in range(operand.size)]
+
+
+@final
+class Writer:
+    def __init__(self, function: MachineFunction, value_count: int) -> None:
+        self.function = function
+        self.chip = chip = function.chip
+        self.exec = physical(EXEC, chip.mask_words)
+        self.code: list[Instruction] = []  # of the current block
+        self.position = function.position
+        self.results = [OFF] * value_count  # by id
+        self.variables: dict[int, Operand] = {}  # what `flow` carries from block to block
+        # A scalar boolean is made in SCC, and becomes a mask only if some use needs that.
+        self.scc_source: Instruction | None = None  # what last wrote SCC in this block
+        self.producers: dict[int, Instruction] = {}  # what last put each boolean in SCC
+        self.comparisons: dict[int, Instruction] = {}  # written out afresh wherever they are wanted
+        self.saves: dict[Instruction, Instruction] = {}  # to insert after an earlier producer
+        # These last for one block.
+        self.moved: dict[int, Operand] = {}
+        self.compared_masks: dict[int, Operand] = {}
+        self.twins: dict[int, Value] = {}
+
+    def start(self, code: list[Instruction]) -> None:
+        self.code, self.scc_source = code, None
+        self.moved.clear()
+        self.compared_masks.clear()
+        self.twins.clear()
+
+    def put(self, instruction: Instruction) -> None:
+        instruction.position = self.position
+        self.code.append(instruction)
+        if instruction.opcode.flags & opcode.WRITES_SCC:
+            self.scc_source = instruction
+
+    def fresh(self, bank: int, size: int) -> Operand:
+        if size == 1:
+            return self.function.new_word(bank)
+        return group([self.function.new_word(bank) for _ in range(size)])
+
+    def on_masks(self, name: str, sources: list[Operand], result: Operand | None = None) -> Operand:
+        """A scalar instruction as wide as a lane mask, such as "s_and"."""
+        result = result or self.fresh(SGPR, self.chip.mask_words)
+        self.put(Instruction(self.chip.opcode(f"{name}_b{self.chip.wave_size}"), [result], sources))
+        return result
+
+    def write(self, value: Value) -> None:
+        self.position = value.position
+        instruction = value.instruction
+        if instruction is not None:
+            self._write_instruction(value, instruction)
+        elif value.op == ops.ALLOCA:
+            is_kernel = self.function.kind == KERNEL
+            self.results[value.id] = immediate(value.imm) if is_kernel else symbol("", "frame", value.imm)
+        elif value.op == ops.HOLD:
+            self.results[value.id] = self.in_bank(self.operand(value.args[0]), VGPR)
+        else:
+            self._write_stack_access(value)
+
+    def _write_stack_access(self, value: Value) -> None:
+        address = self.operand(value.args[0])
+        if address.bank == CONSTANT and self.function.kind == KERNEL and address.value < 1 << 20:
+            address = symbol("", "frame", address.value)
+        elif address.bank != SYMBOL:
+            scalar = address.bank == SGPR and self.chip.has_architected_flat_scratch
+            address = self.in_bank(address, SGPR if scalar else VGPR)
+        data = [self._gathered(self._parts(value.args[1]), VGPR)] if value.op == ops.STORE else []
+        defs = [] if data else [self.fresh(VGPR, value.type.words)]
+        access = stack_access(self.function, value.text, address, value.imm, defs, data)
+        access.cache, access.alias = value.indices[0], value.indices[1]
+        self.put(access)
+        self.results[value.id] = defs[0] if defs else OFF
+
+    def _write_instruction(self, value: Value, instruction: Instruction) -> None:
+        twin = self._twin_of(value, instruction)
+        if twin is not None:
+            self._take_result(value, twin)
+            return
+        slots, args = instruction.opcode.srcs, value.args
+        is_vector = True
+        for index in range(len(slots)):
+            source = self._source(args[index], slots[index], instruction)
+            is_vector = is_vector and source.bank == VGPR
+            instruction.srcs.append(source)
+        for slot in instruction.opcode.defs:
+            bank = VGPR if slot.banks & VGPR else SGPR if slot.banks & SGPR else AGPR
+            instruction.defs.append(self.fresh(bank, slot.size or value.type.words))
+        if not is_vector and instruction.opcode.unit in (opcode.SALU, opcode.VALU):
+            self._make_legal(instruction)
+        if len(args) > len(slots):
+            self._set_implicit_source(instruction, args[-1])
+        if value.op <= ops.SELECT and not instruction.defs:
+            self.comparisons[value.id] = instruction
+            return
+        self.put(instruction)
+        if value.type is not VOID:
+            self._take_result(value, instruction)
+
+    def _twin_of(self, value: Value, instruction: Instruction) -> Instruction | None:
+        """An earlier instruction that is the same, but was written for its other result."""
+        if not (ops.ADDC <= value.op <= ops.BORROW or (len(instruction.opcode.defs) > 1 and value.op <= ops.MACHINE)):
+            return None
+        key = hash_of_args(len(instruction.opcode.name), value.args)
+        earlier = self.twins.get(key)
+        other = earlier.instruction if earlier is not None else None
+        if earlier is not None and other is not None and other.opcode is instruction.opcode:
+            same_modifiers = other.neg == instruction.neg and other.clamp == instruction.clamp
+            if same_modifiers and have_same_args(earlier.args, value.args):
+                return other
+        self.twins[key] = value
+        return None
+
+    def _take_result(self, value: Value, instruction: Instruction) -> None:
+        if value.imm == len(instruction.defs):
+            self.producers[value.id] = instruction
+            return
+        self.results[value.id] = instruction.defs[value.imm]
+        if ops.AND <= value.op <= ops.SELECT and value.type.bits == 1 and self._tells_in_scc(value, instruction):
+            self.producers[value.id] = instruction
+
+    def _tells_in_scc(self, value: Value, instruction: Instruction) -> bool:
+        """Logic on masks that are all ones or all zeros leaves its result in SCC too."""
+        if not instruction.opcode.flags & opcode.WRITES_SCC:
+            return False
+        return all(arg.op == ops.CONST or self._is_scalar_boolean(stripped(arg)) for arg in value.args)
+
+    def _is_scalar_boolean(self, value: Value) -> bool:
+        return value.id in self.comparisons or value.id in self.producers
+
+    def _set_implicit_source(self, instruction: Instruction, value: Value) -> None:
+        flags = instruction.opcode.flags
+        if flags & opcode.READS_SCC:
+            self.into_scc(value)
+        elif flags & opcode.READS_VCC:
+            words = parts_of(self.mask(value))
+            self.put(Instruction(pseudo.COPY, [physical(VCC + index) for index in range(len(words))], words))
+        else:
+            source = self.operand(value)
+            source = source if source.bank == CONSTANT else self.in_bank(source, SGPR)
+            self.put(Instruction(self.chip.opcode("s_mov_b32"), [physical(M0)], [source]))
+
+    def into_scc(self, value: Value) -> None:
+        """For a boolean that is the same in all active lanes."""
+        value = stripped(value)
+        if self.scc_source is not None and self.producers.get(value.id) is self.scc_source:
+            return
+        comparison = self.comparisons.get(value.id)
+        if comparison is not None:
+            self.put(Instruction(comparison.opcode, [], comparison.srcs.copy()))
+        else:
+            self.on_masks("s_and", [self.mask(value), self.exec])
+        if comparison is not None or value.id in self.producers:
+            self.producers[value.id] = self.code[-1]
+
+    def mask(self, value: Value) -> Operand:
+        """A boolean as a lane mask. The bits of inactive lanes may hold anything."""
+        value = stripped(value)
+        if value.op <= ops.UNDEF:
+            return self._mask_of(value.imm != 0)
+        if value.op == ops.HOLD:
+            return self.variables[value.id]
+        if value.id in self.comparisons:
+            if value.id not in self.compared_masks:
+                self.into_scc(value)
+                self.compared_masks[value.id] = self.on_masks("s_cselect", [self._mask_of(True), self._mask_of(False)])
+            return self.compared_masks[value.id]
+        if self.results[value.id] is OFF:
+            producer = self.producers[value.id]
+            if producer not in self.saves:
+                self.on_masks("s_cselect", [self._mask_of(True), self._mask_of(False)])
+                self.saves[producer] = self.code.pop()
+            self.results[value.id] = self.saves[producer].defs[0]
+        return self.results[value.id]
+
+    def _mask_of(self, truth: bool) -> Operand:
+        return immediate((1 << self.chip.wave_size) - 1 if truth else 0, self.chip.mask_words)
+
+    def operand(self, value: Value) -> Operand:
+        """Wherever the value is now. Not for a TUPLE, whose words may be in different places."""
+        value = stripped(value)
+        op = value.op
+        if op == ops.CONST:
+            return immediate(value.imm, value.type.words)
+        if op == ops.WORD:
+            return self._parts(value.args[0])[value.imm]
+        if value.block is not None:
+            return self.results[value.id]
+        return physical(value.imm, value.type.words) if op == ops.INPUT else ANY_VALUE
+
+    def _parts(self, value: Value) -> list[Operand]:
+        value = stripped(value)
+        if value.op == ops.TUPLE:
+            return [self.operand(arg) for arg in value.args]
+        return [ANY_VALUE] * value.type.words if value.op == ops.UNDEF else parts_of(self.operand(value))
+
+    def _source(self, value: Value, slot: Slot, user: Instruction) -> Operand:
+        if value.type is VOID:
+            return OFF
+        banks = slot.banks
+        if value.type.bits == 1:
+            mask = self.mask(value)
+            return mask if mask.bank & banks else self._gathered(parts_of(mask), SGPR)
+        inner = stripped(value)
+        if inner.op != ops.TUPLE:
+            operand = self.operand(inner)
+            if operand.bank == UNDEFINED and banks & CONSTANT:
+                return immediate(0, slot.size)
+            if operand.bank == CONSTANT and opcode.I16 <= slot.type <= opcode.BF16:
+                operand = immediate(operand.value & 0xFFFF)
+            if operand.bank & banks & ~SYMBOL:
+                return operand
+        parts = self._parts(inner)
+        if len(parts) > 2 and banks & CONSTANT and all(part.bank == CONSTANT and not part.value for part in parts):
+            return immediate(0, len(parts))
+        if banks & SGPR and not (banks & VGPR and any(part.bank & (VGPR | AGPR) for part in parts)):
+            if value.level == DIVERGENT and user.opcode.unit >= opcode.SMEM:
+                raise CompileError(f"a divergent scalar operand of {user.opcode.name} is not supported", self.position)
+            return self._gathered(parts, SGPR)
+        return self._gathered(parts, VGPR if banks & VGPR else AGPR)
+
+    def _gathered(self, parts: list[Operand], bank: int) -> Operand:
+        return group([self.in_bank(part, bank) for part in parts])
+
+    def in_bank(self, word: Operand, bank: int) -> Operand:
+        """A virtual word of that bank with the same value."""
+        if word.bank == bank and word.id >= 0:
+            return word
+        if word.bank == UNDEFINED:
+            return self.function.new_word(bank)
+        if word.id < 0 and word.bank != CONSTANT:
+            return self.copied(word, bank)
+        key = (word.value if word.id < 0 else ~word.id) * 8 + bank
+        found = self.moved.get(key)
+        if found is None:
+            found = self.moved[key] = self.copied(word, bank)
+        return found
+
+    def copied(self, word: Operand, bank: int) -> Operand:
+        """A new word."""
+        if word.bank == AGPR or bank == AGPR:
+            word = word if VGPR in (bank, word.bank) else self.in_bank(word, VGPR)
+        if word.bank == AGPR or bank == AGPR:
+            mover = pseudo.COPY
+        else:
+            name = "v_mov_b32" if bank == VGPR else "v_readfirstlane_b32" if word.bank == VGPR else "s_mov_b32"
+            mover = self.chip.opcode(name)
+        result = self.function.new_word(bank)
+        self.put(Instruction(mover, [result], [word]))
+        return result
+
+    def _make_legal(self, instruction: Instruction) -> None:
+        """Move literals, and then SGPRs, out of the way until the chip can encode the instruction."""
+        if operands_are_legal(instruction, self.chip):
+            return
+        sources, slots = instruction.srcs, instruction.opcode.srcs
+        order = range(len(sources) - 1, -1, -1)
+        literals = [n for n in order if sources[n].bank == CONSTANT and not self._is_free(sources[n], slots[n])]
+        scalars = [n for n in order if sources[n].bank == SGPR and slots[n].banks & VGPR]
+        inlines = [n for n in order if sources[n].bank == CONSTANT and n not in literals and slots[n].banks & VGPR]
+        for index in literals + scalars + inlines:
+            source = sources[index]
+            bank = VGPR if slots[index].banks & VGPR else SGPR
+            if source.bank == CONSTANT and bank == VGPR and slots[index].banks & SGPR:
+                sources[index] = physical(0, source.size)
+                bank = SGPR if operands_are_legal(instruction, self.chip) else VGPR
+            sources[index] = self._gathered(parts_of(source), bank)
+            if operands_are_legal(instruction, self.chip):
+                return
+
+    def _is_free(self, constant: Operand, slot: Slot) -> bool:
+        return slot.type == opcode.FIELD or is_inline(constant.value, slot, self.chip)

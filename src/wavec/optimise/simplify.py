@@ -1,0 +1,121 @@
+"""Folds constants, applies rules and shares repeated values throughout a function."""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.ir import ops
+from wavec.ir.dead import remove_dead_values
+from wavec.ir.graph import analyse
+from wavec.ir.module import Function
+from wavec.ir.types import INTEGER, Type
+from wavec.ir.values import Block, Value
+from wavec.optimise import known_bits
+from wavec.optimise.builder import Builder
+from wavec.optimise.intrinsics import simplify_intrinsic
+from wavec.optimise.offsets import simplify_offset
+from wavec.rules.language import COMBINE, EARLY
+from wavec.rules.matcher import is_same
+from wavec.target import Target
+
+
+def simplify(function: Function, target: Target) -> None:
+    """Apply the rules for IR as it is written. The graph is left as it is, and analysed."""
+    analyse(function)
+    remove_dead_values(function)
+    _Simplifier(target, EARLY, function.blocks[0]).run(function)
+
+
+def combine(function: Function, target: Target) -> None:
+    """Apply the rules for legal IR that need to know each value's users."""
+    _Simplifier(target, COMBINE, function.blocks[0]).run(function)
+
+
+@final
+class _Simplifier(Builder):
+    def __init__(self, target: Target, stage: int, block: Block) -> None:
+        super().__init__(target, stage, block)
+        self.early = stage == EARLY
+        self.changed = False
+
+    def run(self, function: Function) -> None:
+        for argument in function.arguments:
+            self._number(argument)
+        for block in function.blocks:
+            self.block = block
+            for phi in block.phis:
+                self._visit_phi(phi, block)
+            values, block.values = block.values, []
+            for value in values:
+                self._visit(value)
+        if self.changed:
+            function.apply_forwards()
+            remove_dead_values(function)
+
+    def make(self, op: int, type: Type, args: list[Value], imm: int = 0, flags: int = 0) -> Value:
+        value = Value(op, type, args, imm, flags, self.position)
+        settled = self.settle(value)
+        if settled is value:
+            for arg in args:
+                arg.uses += 1
+        return settled
+
+    def _number(self, value: Value) -> None:
+        value.id = self.count
+        self.count += 1
+
+    def _visit(self, value: Value) -> None:
+        args = value.args
+        touched = self.early
+        for index in range(len(args)):
+            if args[index].forward is not None:
+                args[index] = args[index].resolved()
+                touched = True
+        op = value.op
+        self.position = value.position
+        if op == ops.PTRADD:
+            result = simplify_offset(self, value)
+        elif op == ops.INTRINSIC and self.early:
+            result = simplify_intrinsic(self, value)
+        elif op == ops.EXTRACTVALUE:
+            result = _extracted(value) or self.append(value)
+        elif op <= ops.SELECT and (touched or self.matcher.index.candidates(op)):
+            result = self.settle(value)
+        else:
+            result = self.append(value)
+        if result is not value:
+            self._replace(value, result)
+
+    def _visit_phi(self, phi: Value, block: Block) -> None:
+        self._number(phi)
+        if not self.early:
+            return
+        args = [arg.resolved() for arg in phi.args]
+        others = [arg for arg in args if arg is not phi]
+        if others and all(is_same(arg, others[0]) for arg in others):
+            self._replace(phi, others[0])
+        elif phi.type.kind == INTEGER:
+            if all(pred.index < block.index for pred in block.preds):
+                known_bits.meet(phi, args)
+            elif len(args) == 2:
+                known_bits.of_induction(phi, args)
+
+    def _replace(self, old: Value, new: Value) -> None:
+        """Keep the counts of uses right, since rules depend on them."""
+        self.changed = True
+        old.forward = new
+        new.uses += old.uses
+        dead = [old]
+        while dead:
+            for stale in dead.pop().args:
+                arg = stale.resolved()
+                arg.uses -= 1
+                if arg.uses == 0 and arg.block is not None and arg.op <= ops.SELECT:
+                    dead.append(arg)
+
+
+def _extracted(value: Value) -> Value | None:
+    whole = value.args[0]
+    if whole.op == ops.AGGREGATE and len(value.indices) == 1:
+        return whole.args[value.indices[0]]
+    return None

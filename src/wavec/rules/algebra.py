@@ -1,0 +1,93 @@
+"""Identities of integer arithmetic and logic."""
+
+from wavec.ir.types import I32
+from wavec.rules.conditions import (
+    chip_has,
+    known_ones,
+    known_zeros,
+    maximum_of,
+    no,
+    non_negative,
+    wider_than,
+    width,
+    within,
+)
+from wavec.rules.language import ALL_FLOATS, COMBINE, EARLY, T, Term, U, as_term, lower, once, rewrite
+from wavec.rules.terms import (
+    abs_,
+    add,
+    and_,
+    ashr,
+    borrow,
+    c,
+    carry,
+    d,
+    lshr,
+    ne,
+    or_,
+    p,
+    saddsat,
+    select,
+    sext,
+    slt,
+    ssubsat,
+    sub,
+    trunc,
+    u,
+    uaddsat,
+    ule,
+    umin,
+    usubsat,
+    x,
+    xor,
+    y,
+    zext,
+)
+
+_sign = ashr(x, sub(width(x), 1))
+_is_no_word = ne(width(x, I32), 32)
+_needs_expanding = or_(_is_no_word, no(chip_has("has_integer_clamp")))
+_needs_signed_expanding = or_(_is_no_word, no(chip_has("v_add_nc_i32")))
+
+
+def _saturated(result: Term, should_fall: Term) -> Term:
+    return select(xor(should_fall, slt(result, x)), xor(_sign, lshr(as_term(-1, T), 1)), result)
+
+
+RULES = [
+    rewrite("add-zero", add(x, 0), x),
+    rewrite("add-constants", add(once(add(x, c)), d), add(x, add(c, d)), stages=EARLY | COMBINE),
+    rewrite("add-negated", add(x, sub(0, y)), sub(x, y)),
+    rewrite("add-undoes-sub", add(sub(x, y), y), x),
+    rewrite("sub-zero", sub(x, 0), x),
+    rewrite("sub-self", sub(x, x), 0),
+    rewrite("sub-undoes-add", sub(add(x, y), y), x),
+    rewrite("sub-undoes-sub", sub(x, sub(x, y)), y),
+    rewrite("and-self", and_(x, x), x),
+    rewrite("and-changes-nothing", and_(x, c), x, within(maximum_of(x), c)),
+    rewrite("and-constants", and_(and_(x, c), d), and_(x, and_(c, d))),
+    rewrite("and-drops-or", and_(or_(x, y), c), and_(x, c), within(c, known_zeros(y))),
+    rewrite("or-self", or_(x, x), x),
+    rewrite("or-changes-nothing", or_(x, c), x, within(c, known_ones(x))),
+    rewrite("xor-zero", xor(x, 0), x),
+    rewrite("xor-self", xor(x, x), 0),
+    rewrite("xor-constants", xor(xor(x, c), d), xor(x, xor(c, d))),
+    rewrite("umin-changes-nothing", umin(x, c), x, ule(maximum_of(x), c)),
+    rewrite("abs-of-non-negative", abs_(x), x, non_negative(x)),
+    rewrite("select-true", select(1, x, y), x),
+    rewrite("select-false", select(0, x, y), y),
+    rewrite("select-same", select(p, x, x), x),
+    rewrite("select-inverted", select(xor(p, 1), x, y), select(p, y, x)),
+    rewrite("float-select-true", select(1, x, y), x, types=ALL_FLOATS),
+    rewrite("float-select-false", select(0, x, y), y, types=ALL_FLOATS),
+    rewrite("float-select-inverted", select(xor(p, 1), x, y), select(p, y, x), types=ALL_FLOATS),
+    rewrite("sext-of-non-negative", sext(u), zext(u), non_negative(u), stages=EARLY),
+    rewrite("trunc-undoes-zext", trunc(zext(x, to=U)), x, stages=EARLY),
+    rewrite("trunc-undoes-sext", trunc(sext(x, to=U)), x, stages=EARLY),
+    lower("abs-by-sign", abs_(x), sub(xor(x, _sign), _sign), wider_than(x, 32)),
+    lower("abs-of-narrow", abs_(x), trunc(abs_(sext(x, to=I32))), no(wider_than(x, 31))),
+    lower("uaddsat-by-carry", uaddsat(x, y), select(carry(x, y, 0), -1, add(x, y)), _needs_expanding),
+    lower("usubsat-by-borrow", usubsat(x, y), select(borrow(x, y, 0), 0, sub(x, y)), _needs_expanding),
+    lower("saddsat-by-signs", saddsat(x, y), _saturated(add(x, y), slt(y, 0)), _needs_signed_expanding),
+    lower("ssubsat-by-signs", ssubsat(x, y), _saturated(sub(x, y), slt(0, y)), _needs_signed_expanding),
+]

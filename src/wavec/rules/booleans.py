@@ -1,0 +1,129 @@
+"""Comparisons, and logic on their results."""
+
+from wavec.ir import ops
+from wavec.ir.types import I1, I32, I64, Type
+from wavec.rules.conditions import maximum_of, no, non_negative, within
+from wavec.rules.language import FLOATS, WORDS, Operator, Rule, Term, choose, combine, lower, machine, once, rewrite
+from wavec.rules.terms import (
+    add,
+    and_,
+    c,
+    eq,
+    foeq,
+    fole,
+    folt,
+    fone,
+    ford,
+    fueq,
+    fule,
+    fult,
+    fune,
+    funo,
+    ne,
+    or_,
+    p,
+    q,
+    r,
+    select,
+    sle,
+    slt,
+    ule,
+    ult,
+    x,
+    xor,
+    y,
+)
+
+_BOOLEAN = [I1]
+# Each comparison, and its opposite on the same arguments.
+_OPPOSITES = [
+    (eq(x, y), ne(x, y)),
+    (ne(x, y), eq(x, y)),
+    (ult(x, y), ule(y, x)),
+    (ule(x, y), ult(y, x)),
+    (slt(x, y), sle(y, x)),
+    (sle(x, y), slt(y, x)),
+]
+_FLOAT_OPPOSITES = [
+    (foeq(x, y), fune(x, y)),
+    (fune(x, y), foeq(x, y)),
+    (fone(x, y), fueq(x, y)),
+    (fueq(x, y), fone(x, y)),
+    (folt(x, y), fule(y, x)),
+    (fule(x, y), folt(y, x)),
+    (fole(x, y), fult(y, x)),
+    (fult(x, y), fole(y, x)),
+    (ford(x, y), funo(x, y)),
+    (funo(x, y), ford(x, y)),
+]
+
+
+def _inverted(pairs: list[tuple[Term, Term]], types: list[Type]) -> list[Rule]:
+    return [combine(f"not-{ops.NAMES[test.op]}", xor(once(test), 1), opposite, types=types) for test, opposite in pairs]
+
+
+def _comparisons(operator: Operator, name: str, scalar_name: str, kind: str) -> list[Rule]:
+    label, wide = ops.NAMES[operator.op], [I64]
+    scalar_pair = machine(f"s_cmp_{scalar_name}_u64", x, y)
+    return [
+        choose(f"scalar-{label}", operator(x, y), machine(f"s_cmp_{scalar_name}_{kind}32", x, y)),
+        choose(f"vector-{label}", operator(x, y), machine(f"v_cmp_{name}_{kind}32", x, y)),
+        choose(f"vector-{label}-64", operator(x, y), machine(f"v_cmp_{name}_{kind}64", x, y), types=wide),
+        *([choose(f"scalar-{label}-64", operator(x, y), scalar_pair, types=wide)] if operator in (eq, ne) else []),
+    ]
+
+
+def _on_masks(name: str, pattern: Term, opcode: str, *args: Term) -> Rule:
+    return choose(name, pattern, machine(f"{opcode}_mask", *args, to=I1), types=_BOOLEAN)
+
+
+RULES = [
+    rewrite("and-true", and_(p, 1), p, types=_BOOLEAN),
+    rewrite("or-false", or_(p, 0), p, types=_BOOLEAN),
+    rewrite("xor-false", xor(p, 0), p, types=_BOOLEAN),
+    rewrite("not-not", xor(xor(p, 1), 1), p, types=_BOOLEAN),
+    rewrite("choose-true", select(1, q, r), q, types=_BOOLEAN),
+    rewrite("choose-false", select(0, q, r), r, types=_BOOLEAN),
+    rewrite("eq-self", eq(x, x), 1),
+    rewrite("ne-self", ne(x, x), 0),
+    rewrite("eq-never", eq(x, c), 0, no(within(c, maximum_of(x)))),
+    rewrite("ne-always", ne(x, c), 1, no(within(c, maximum_of(x)))),
+    rewrite("ult-always", ult(x, c), 1, ult(maximum_of(x), c)),
+    rewrite("ult-never", ult(c, x), 0, ule(maximum_of(x), c)),
+    rewrite("ult-zero", ult(x, 0), 0),
+    rewrite("slt-zero-never", slt(x, 0), 0, non_negative(x)),
+    rewrite("eq-of-xor", eq(xor(x, y), 0), eq(x, y), stages=WORDS),
+    rewrite("ne-of-xor", ne(xor(x, y), 0), ne(x, y), stages=WORDS),
+    rewrite("test-of-chosen", ne(select(p, c, 0), 0), p, ne(c, 0)),
+    rewrite("inverse-test-of-chosen", eq(select(p, c, 0), 0), xor(p, 1), ne(c, 0)),
+    *_inverted(_OPPOSITES, [I32, I64]),
+    *_inverted(_FLOAT_OPPOSITES, FLOATS),
+    lower("boolean-add", add(p, q), xor(p, q), types=_BOOLEAN),
+    lower("boolean-ne", ne(p, q), xor(p, q), types=_BOOLEAN),
+    lower("boolean-eq", eq(p, q), xor(xor(p, q), 1), types=_BOOLEAN),
+    *_comparisons(eq, "eq", "eq", "u"),
+    *_comparisons(ne, "ne", "lg", "u"),
+    *_comparisons(ult, "lt", "lt", "u"),
+    *_comparisons(ule, "le", "le", "u"),
+    *_comparisons(slt, "lt", "lt", "i"),
+    *_comparisons(sle, "le", "le", "i"),
+    _on_masks("mask-and-not", and_(p, xor(q, 1)), "s_and_not1", p, q),
+    _on_masks("mask-or-not", or_(p, xor(q, 1)), "s_or_not1", p, q),
+    _on_masks("mask-xnor", xor(once(xor(p, q)), 1), "s_xnor", p, q),
+    _on_masks("mask-nand", xor(once(and_(p, q)), 1), "s_nand", p, q),
+    _on_masks("mask-nor", xor(once(or_(p, q)), 1), "s_nor", p, q),
+    _on_masks("mask-and", and_(p, q), "s_and", p, q),
+    _on_masks("mask-or", or_(p, q), "s_or", p, q),
+    _on_masks("mask-xor", xor(p, q), "s_xor", p, q),
+    _on_masks("mask-select-and", select(p, q, 0), "s_and", p, q),
+    _on_masks("mask-select-or", select(p, 1, q), "s_or", p, q),
+    _on_masks("mask-select-and-not", select(p, 0, q), "s_and_not1", q, p),
+    _on_masks("mask-select-or-not", select(p, q, 1), "s_or_not1", q, p),
+    _on_masks(
+        "mask-select",
+        select(p, q, r),
+        "s_or",
+        machine("s_and_mask", p, q, to=I1),
+        machine("s_and_not1_mask", r, p, to=I1),
+    ),
+]

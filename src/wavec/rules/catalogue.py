@@ -1,0 +1,25 @@
+"""Every rule, by family. Where several rules fit a value, the one that stands first is used."""
+
+from typing import Final
+
+from wavec.rules import algebra, bits, booleans, carries, floats, fma, integers, modifiers, multiply, shifts
+from wavec.rules.language import Rule
+
+FAMILIES: Final[dict[str, list[Rule]]] = {
+    "algebra": algebra.RULES,
+    "carries": carries.RULES,
+    "multiply": multiply.RULES,
+    "shifts": shifts.RULES,
+    "bits": bits.RULES,
+    "booleans": booleans.RULES,
+    "fma": fma.RULES,
+    "modifiers": modifiers.RULES,
+    "integers": integers.RULES,
+    "floats": floats.RULES,
+}
+
+ALL_RULES: Final[list[Rule]] = []
+for _family, _rules in FAMILIES.items():
+    for _rule in _rules:
+        _rule.family = _family
+        ALL_RULES.append(_rule)

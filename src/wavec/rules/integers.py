@@ -1,0 +1,95 @@
+"""Selection of the remaining integer instructions."""
+
+from wavec.ir import ops
+from wavec.ir.types import BF16, F16, F32, I32
+from wavec.rules.conditions import chip_has
+from wavec.rules.language import Operator, Rule, Term, choose, machine, once
+from wavec.rules.terms import (
+    abs_,
+    add,
+    and_,
+    bitreverse,
+    ctpop,
+    ffbh,
+    ffbl,
+    or_,
+    p,
+    saddsat,
+    select,
+    shl,
+    smax,
+    smin,
+    ssubsat,
+    sub,
+    uaddsat,
+    umax,
+    umin,
+    usubsat,
+    x,
+    xor,
+    y,
+    z,
+)
+
+
+def _both(name: str, pattern: Term, scalar: str, vector: str, *args: object) -> list[Rule]:
+    return [
+        choose(f"scalar-{name}", pattern, machine(scalar, *args)),
+        choose(f"vector-{name}", pattern, machine(vector, *args)),
+    ]
+
+
+def _three(outer: Operator, inner: Operator, opcode: str) -> Rule:
+    return choose(opcode[2:-4].replace("_", "-"), outer(once(inner(x, y)), z), machine(opcode, x, y, z))
+
+
+_ONE_WORD = [I32, F32, F16, BF16]
+
+RULES = [
+    _three(add, add, "v_add3_u32"),
+    _three(add, shl, "v_lshl_add_u32"),
+    _three(add, xor, "v_xad_u32"),
+    _three(or_, or_, "v_or3_b32"),
+    _three(or_, shl, "v_lshl_or_b32"),
+    _three(or_, and_, "v_and_or_b32"),
+    _three(xor, xor, "v_xor3_b32"),
+    *[
+        choose(f"{ops.NAMES[operator.op]}3", operator(once(operator(x, y)), z), machine(opcode, x, y, z))
+        for operator, opcode in ((umin, "v_min3_u32"), (umax, "v_max3_u32"), (smin, "v_min3_i32"), (smax, "v_max3_i32"))
+    ],
+    choose("scalar-and-not", and_(x, xor(y, -1)), machine("s_and_not1_b32", x, y)),
+    choose("scalar-or-not", or_(x, xor(y, -1)), machine("s_or_not1_b32", x, y)),
+    choose("vector-and-not", and_(x, once(xor(y, -1))), machine("v_bfi_b32", y, 0, x)),
+    *_both("not", xor(x, -1), "s_not_b32", "v_not_b32", x),
+    *_both("add", add(x, y), "s_add_i32", "v_add_nc_u32", x, y),
+    *_both("sub", sub(x, y), "s_sub_i32", "v_sub_nc_u32", x, y),
+    choose("vector-add-with-carry-out", add(x, y), machine("v_add_co_u32", x, y)),
+    choose("vector-sub-with-borrow-out", sub(x, y), machine("v_sub_co_u32", x, y)),
+    *_both("and", and_(x, y), "s_and_b32", "v_and_b32", x, y),
+    *_both("or", or_(x, y), "s_or_b32", "v_or_b32", x, y),
+    *_both("xor", xor(x, y), "s_xor_b32", "v_xor_b32", x, y),
+    *_both("umin", umin(x, y), "s_min_u32", "v_min_u32", x, y),
+    *_both("umax", umax(x, y), "s_max_u32", "v_max_u32", x, y),
+    *_both("smin", smin(x, y), "s_min_i32", "v_min_i32", x, y),
+    *_both("smax", smax(x, y), "s_max_i32", "v_max_i32", x, y),
+    *_both("ffbh", ffbh(x), "s_clz_i32_u32", "v_clz_i32_u32", x),
+    *_both("ffbl", ffbl(x), "s_ctz_i32_b32", "v_ctz_i32_b32", x),
+    *_both("bitreverse", bitreverse(x), "s_brev_b32", "v_bfrev_b32", x),
+    choose("scalar-ctpop", ctpop(x), machine("s_bcnt1_i32_b32", x)),
+    choose("vector-ctpop", ctpop(x), machine("v_bcnt_u32_b32", x, 0)),
+    choose("scalar-abs", abs_(x), machine("s_abs_i32", x)),
+    choose("vector-abs", abs_(x), machine("v_max_i32", x, machine("v_sub_nc_u32", 0, x))),
+    choose("vector-abs-with-borrow-out", abs_(x), machine("v_max_i32", x, machine("v_sub_co_u32", 0, x))),
+    choose("uaddsat", uaddsat(x, y), machine("v_add_nc_u32", x, y, clamp=1)),
+    choose("usubsat", usubsat(x, y), machine("v_sub_nc_u32", x, y, clamp=1)),
+    choose(
+        "uaddsat-with-carry-out", uaddsat(x, y), machine("v_add_co_u32", x, y, clamp=1), chip_has("has_integer_clamp")
+    ),
+    choose(
+        "usubsat-with-borrow-out", usubsat(x, y), machine("v_sub_co_u32", x, y, clamp=1), chip_has("has_integer_clamp")
+    ),
+    choose("saddsat", saddsat(x, y), machine("v_add_nc_i32", x, y, clamp=1)),
+    choose("ssubsat", ssubsat(x, y), machine("v_sub_nc_i32", x, y, clamp=1)),
+    choose("scalar-select", select(p, x, y), machine("s_cselect_b32", x, y, p), types=_ONE_WORD),
+    choose("vector-select", select(p, x, y), machine("v_cndmask_b32", y, x, p), types=_ONE_WORD),
+]

@@ -1,0 +1,54 @@
+"""Shifts and rotates, on the unit that their divergence calls for."""
+
+from wavec.ir import ops
+from wavec.ir.types import I64
+from wavec.rules.conditions import non_negative, sign_bits, width, within
+from wavec.rules.language import WORD, Operator, Rule, T, as_term, choose, machine, rewrite
+from wavec.rules.terms import add, and_, ashr, c, d, eq, fshl, fshr, lshr, m, shl, sub, ult, umin, x, xor, y, z
+
+_PAIR = [I64]
+
+
+def _selections(operator: Operator, stem: str, kind: str) -> list[Rule]:
+    label = ops.NAMES[operator.op]
+    scalar, vector = f"s_{stem}_{kind}32", f"v_{stem}rev_{kind}32"
+    masked = operator(x, and_(y, c))
+    return [
+        choose(f"scalar-{label}-masked", masked, machine(scalar, x, y), within(as_term(31, T), c)),
+        choose(f"vector-{label}-masked", masked, machine(vector, y, x), within(as_term(31, T), c)),
+        choose(f"scalar-{label}", operator(x, y), machine(scalar, x, y)),
+        choose(f"vector-{label}", operator(x, y), machine(vector, y, x)),
+        choose(f"scalar-{label}-64", operator(x, m), machine(f"s_{stem}_{kind}64", x, m), types=_PAIR),
+        choose(f"vector-{label}-64", operator(x, m), machine(f"v_{stem}rev_{kind}64", m, x), types=_PAIR),
+        choose(f"vector-{label}-64-value-first", operator(x, m), machine(f"v_{stem}_{kind}64", x, m), types=_PAIR),
+    ]
+
+
+_in_range = (ult(c, width(x)), ult(d, sub(width(x), c)))
+_part_of_word = ult(sub(c, 1), 31)
+
+RULES = [
+    rewrite("shl-by-zero", shl(x, 0), x),
+    rewrite("lshr-by-zero", lshr(x, 0), x),
+    rewrite("ashr-by-zero", ashr(x, 0), x),
+    rewrite("shl-twice", shl(shl(x, c), d), shl(x, add(c, d)), *_in_range),
+    rewrite("lshr-twice", lshr(lshr(x, c), d), lshr(x, add(c, d)), *_in_range),
+    rewrite("ashr-twice", ashr(ashr(x, c), d), ashr(x, umin(add(c, d), 31)), types=WORD),
+    rewrite("lshr-undoes-shl", lshr(shl(x, c), c), and_(x, lshr(-1, c))),
+    rewrite("shl-undoes-lshr", shl(lshr(x, c), c), and_(x, shl(-1, c))),
+    rewrite("ashr-of-non-negative", ashr(x, y), lshr(x, y), non_negative(x)),
+    rewrite("ashr-of-sign", ashr(x, y), x, eq(sign_bits(x), 32), types=WORD),
+    rewrite("fshr-by-zero", fshr(x, y, 0), y),
+    rewrite("fshr-of-zero-high", fshr(0, y, z), lshr(y, and_(z, 31)), types=WORD),
+    rewrite("fshr-of-zero-low", fshr(x, 0, c), shl(x, sub(32, c)), _part_of_word, types=WORD),
+    rewrite("fshr-of-sign", fshr(ashr(y, 31), y, z), ashr(y, and_(z, 31)), types=WORD),
+    rewrite("fshl-of-zero-low", fshl(x, 0, z), shl(x, and_(z, 31)), types=WORD),
+    rewrite("fshl-by-constant", fshl(x, y, c), fshr(x, y, sub(32, c)), _part_of_word, types=WORD),
+    rewrite("rotate-left", fshl(x, x, z), fshr(x, x, sub(0, z)), types=WORD),
+    rewrite("fshl-by-variable", fshl(x, y, z), fshr(lshr(x, 1), fshr(x, y, 1), xor(z, -1)), types=WORD),
+    *_selections(shl, "lshl", "b"),
+    *_selections(lshr, "lshr", "b"),
+    *_selections(ashr, "ashr", "i"),
+    choose("fshr-masked", fshr(x, y, and_(z, 31)), machine("v_alignbit_b32", x, y, z)),
+    choose("fshr", fshr(x, y, z), machine("v_alignbit_b32", x, y, z)),
+]
