@@ -25,7 +25,7 @@ __all__ = ["FloatMode", "MatrixMeaning", "Meaning", "matrix_meaning", "meaning"]
 
 def meaning(opcode: Opcode, chip: Chip) -> Meaning | None:
     """None unless the opcode is arithmetic within one lane, or on scalars."""
-    definition = DEFINITIONS.get(opcode.name.replace("v_dual_", "v_"))
+    definition = DEFINITIONS.get(opcode.base)
     return None if definition is None else Meaning(definition, opcode, chip)
 
 

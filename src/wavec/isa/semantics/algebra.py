@@ -40,6 +40,10 @@ class Algebra(ABC):
         """The amount is below the width, here and for `<<`."""
 
     @abstractmethod
+    def divide(self, x: Term, y: Term) -> tuple[Term, Term]:
+        """The unsigned quotient and remainder; unspecified if `y` is 0."""
+
+    @abstractmethod
     def count_ones(self, x: Term) -> Term: ...
 
     @abstractmethod
@@ -56,6 +60,9 @@ class Algebra(ABC):
 
     @abstractmethod
     def fmul(self, x: Term, y: Term) -> Term: ...
+
+    @abstractmethod
+    def fdiv(self, x: Term, y: Term) -> Term: ...
 
     @abstractmethod
     def fma(self, x: Term, y: Term, z: Term) -> Term: ...

@@ -56,6 +56,9 @@ class ArrayAlgebra(Algebra):
             return as_bits(as_signed(x) >> (amount if isinstance(amount, int) else as_signed(amount)))
         return x >> amount
 
+    def divide(self, x: Term, y: Term) -> tuple[Term, Term]:
+        return x // y, x % y
+
     def count_ones(self, x: Term) -> Term:
         return np.bitwise_count(x).astype(x.dtype)
 
@@ -78,6 +81,9 @@ class ArrayAlgebra(Algebra):
 
     def fmul(self, x: Term, y: Term) -> Term:
         return as_bits(as_float(x) * as_float(y))
+
+    def fdiv(self, x: Term, y: Term) -> Term:
+        return as_bits(as_float(x) / as_float(y))
 
     def fma(self, x: Term, y: Term, z: Term) -> Term:
         return as_bits(fused_multiply_add(as_float(x), as_float(y), as_float(z)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import Opcode
+from wavec.isa.opcode import HAS_OP_SEL, Opcode
 from wavec.isa.semantics import integers, modifiers
 from wavec.isa.semantics.algebra import Algebra, Term
 from wavec.isa.semantics.arrays import ARRAYS
@@ -92,5 +92,5 @@ def _keeps_high_half(opcode: Opcode, chip: Chip, sources: int) -> bool:
     if opcode.name.startswith(("s_", "v_s_")):
         return False
     if chip.generation == 9:
-        return "legacy" not in opcode.name and (sources == 3 or opcode.name in ("v_add_nc_i16", "v_sub_nc_i16"))
+        return "legacy" not in opcode.name and (sources == 3 or bool(opcode.flags & HAS_OP_SEL))
     return chip.generation > 9

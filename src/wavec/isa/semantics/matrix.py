@@ -89,8 +89,11 @@ class MatrixMeaning:
             return items
         if index == 1:
             return items[..., _B_LANES[instruction.field("blgp")]] if instruction.field("blgp") else items
-        group = 64 >> instruction.field("cbsz")
-        return items if group == 64 else items[..., _LANES % group + group * instruction.field("abid")]
+        # In each run of 2 ** cbsz blocks, block number abid stands for them all.
+        run = shape.size << instruction.field("cbsz")
+        if run == shape.size:
+            return items
+        return items[..., (_LANES // run * run + shape.size * instruction.field("abid") + _LANES % shape.size) % 64]
 
     def _modified_accumulator(self, instruction: Instruction, c: Term) -> Term:
         if self.shape.wmma and instruction.abs & 4:
@@ -106,7 +109,7 @@ class MatrixMeaning:
         """Each pair of items becomes four, where two 2-bit indices say which of the four are not zero."""
         count = layout.sparse_items(self.shape)
         if self.shape.wmma:
-            chosen_set = instruction.field("index_key", instruction.op_sel & 3)
+            chosen_set = instruction.op_sel & 3
         else:
             chosen_set = 0 if instruction.field("cbsz") & 3 else instruction.field("abid")
         places = np.stack(unpack([indices[0] >> 2 * count * chosen_set % 32], 2, count))

@@ -190,9 +190,8 @@ define_in_context("v_add_co_u32", "u32 c <- u32 u32", _add_with_carry)
 define_in_context("v_add_co_ci_u32", "u32 c <- u32 u32 c", _add_with_carry)
 define_in_context("v_sub_co_u32", "u32 c <- u32 u32", _subtract_with_borrow)
 define_in_context("v_sub_co_ci_u32", "u32 c <- u32 u32 c", _subtract_with_borrow)
-for _name in ("nc_u32", "co_u32", "co_ci_u32"):
+for _name in ("nc_u32", "co_u32", "co_ci_u32", "nc_u16"):
     define_reversed(f"v_subrev_{_name}", like=f"v_sub_{_name}")
-define_reversed("v_subrev_u16", like="v_sub_nc_u16")
 
 define("v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32", _UNARY, lambda a, x: x)
 define_in_context("v_pk_mov_b32", uniform("u64", 2), _pack_moves)
@@ -207,7 +206,7 @@ define("v_xad_u32", _TERNARY, lambda a, x, y, z: (x ^ y) + z)
 define("v_lshl_or_b32", _TERNARY, lambda a, x, amount, z: shift_left(a, x, amount) | z)
 define("v_lshl_add_u32", _TERNARY, lambda a, x, amount, z: shift_left(a, x, amount) + z)
 define("v_add_lshl_u32", _TERNARY, lambda a, x, y, amount: shift_left(a, x + y, amount))
-# The hardware shifts by 0 to 4 only, and takes greater amounts as 0.
+# The hardware supports amounts up to 4 only. Greater ones count as 0 here, so that no code can lean on them.
 define(
     "v_lshl_add_u64",
     "u64 <- u64 u32 u64",
