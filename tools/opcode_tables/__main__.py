@@ -50,7 +50,7 @@ def _describe(name: str, examples: list[Example], level: int, probe: Probe) -> R
     cost = facts.cost_of(name, level)
     encodings = [f"{formats.FORMAT_NAMES[example.layout.format]}={example.number}" for example in reversed(examples)]
     traits = [*encodings, *facts.flags_of(name, level, result_words), *row.traits]
-    if first.line.stem != name:
+    if first.line.stem != name.removesuffix("_rtn"):
         traits.append(f"as={first.line.stem}")
     row.traits = list(dict.fromkeys(traits + [f"cost={cost}"] * (cost > 1)))
     return row

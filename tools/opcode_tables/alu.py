@@ -46,7 +46,7 @@ def _source_type(name: str, source: int, line: Line, index: int, probe: Probe) -
     for kind, code in (("f16", half), ("bf16", brain)):
         if code is not None and len(code) == len(plain):
             return kind if narrow else "packed_" + kind
-    return "i16" if narrow else guess if guess in ("f32", "packed_i16") else "bits"
+    return guess if guess in ("f32", "i16", "packed_i16") else "bits"
 
 
 def _one_hot(key: str, position: int, length: int) -> str:
@@ -91,7 +91,9 @@ def _results(name: str, example: Example) -> list[Slot]:
         return []
     size = size_of(operands[0])
     if name.startswith("s_"):
-        reads_only = re.match(r"s_(cmpk|setreg|setpc|rfe|cbranch|wait|version|set_gpr|barrier|wakeup|sleep|alloc)", name)
+        reads_only = re.match(
+            r"s_(cmpk|setreg|setpc|rfe|cbranch|wait|version|set_gpr|barrier|wakeup|sleep|alloc)", name
+        )
         return [] if reads_only else [Slot("sdst", facts.guess_type(name, -1, size), str(size), "s")]
     if name.startswith("v_cmp"):
         return [Slot("vdst", "mask", "1", "s")] if len(operands) == 3 else []

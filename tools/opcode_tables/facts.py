@@ -100,7 +100,7 @@ _TYPES = {"f16": "f16", "bf16": "bf16", "f32": "f32", "xf32": "f32", "f64": "f64
 )
 _INTEGER_SOURCES = re.compile(
     r"(v_(ldexp|cmpx?_class|trig_preop|cvt_pk(accum)?_u8|cvt_sr|cvt_scalef32_sr)_\w+ 1|v_cvt_pk_u8_f32 2"
-    r"|v_(smfmac|swmmac)\w+ 2)$"
+    r"|v_(smfmac|swmmac)\w+ 2|v_sat_pk\w+ 0|s_(pack|cvt_hi|sext)\w+ \d|v_cvt_pk_[iu]16_[iu]32 \d)$"
 )
 
 
@@ -114,7 +114,11 @@ def guess_type(name: str, source: int, words: int) -> str:
         return "bits"
     if "scalef32" in name and source == (2 if re.search(r"_sr_|_2xpk|_pk_(fp|bf)[48]_f32", name) else 1):
         return "f32"
-    holds_pair = name.startswith("v_pk_") or (is_product and not like_result) or (words > 1 and kind.endswith("16"))
+    holds_pair = (
+        name.startswith("v_pk_")
+        or (is_product and not like_result and "_mad_" not in name)
+        or (words > 1 and kind.endswith("16"))
+    )
     holds_pair |= source < 0 and bool(re.match(r"[sv]_cvt_(scalef32_)?pk_", name))
     if holds_pair and (kind.endswith("16") or (name.startswith("v_pk_") and words == 2)):
         return "packed_f32" if name.startswith("v_pk_") and words == 2 else "packed_" + kind

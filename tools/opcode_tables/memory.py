@@ -51,7 +51,9 @@ def _add_data(row: Row, data: Slot) -> None:
 
 def _lds(row: Row, example: Example, data_banks: str) -> None:
     for role, size in _sizes_by_field(example, ("vdst", "vaddr", "data", "data1")).items():
-        (row.defs if role == "vdst" else row.srcs).append(Slot(role, "bits", size, "v" if role == "vaddr" else data_banks))
+        (row.defs if role == "vdst" else row.srcs).append(
+            Slot(role, "bits", size, "v" if role == "vaddr" else data_banks)
+        )
     if row.name == "lds_param_load":
         row.srcs.append(Slot("attr", "field", "1", "c"))
 

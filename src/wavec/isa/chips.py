@@ -8,6 +8,7 @@ from wavec.errors import InternalError, UsageError
 from wavec.isa.opcode import Opcode
 from wavec.isa.processors import LEVELS, processor_names, processor_rows
 from wavec.isa.tables import OpcodeTable
+from wavec.suggest import did_you_mean
 
 # Settings of xnack and sramecc, numbered as in the ELF flags.
 UNSUPPORTED: Final = 0
@@ -242,13 +243,6 @@ def _suffix(feature: str, setting: int) -> str:
     return f":{feature}+" if setting == ENABLED else f":{feature}-" if setting == DISABLED else ""
 
 
-def _did_you_mean(word: str, choices: list[str]) -> str:
-    import difflib  # slow to import, and only errors need it
-
-    nearest = difflib.get_close_matches(word, choices, 1)
-    return f"; did you mean '{nearest[0]}'?" if nearest else ""
-
-
 def _read_switches(features: str) -> dict[str, bool]:
     switches: dict[str, bool] = {}
     for item in features.replace(",", " ").split():
@@ -256,7 +250,7 @@ def _read_switches(features: str) -> dict[str, bool]:
         if name in _SWITCHES.split():
             switches[name] = enabled
         elif name not in _IGNORED.split() and not (enabled and _only_describes_the_processor(name)):
-            raise UsageError(f"unsupported feature '{item}'{_did_you_mean(name, _SWITCHES.split())}")
+            raise UsageError(f"unsupported feature '{item}'{did_you_mean(name, _SWITCHES.split())}")
     if switches.get("wavefrontsize32") and switches.get("wavefrontsize64"):
         raise UsageError("wavefrontsize32 and wavefrontsize64 exclude each other")
     return switches
@@ -289,7 +283,7 @@ def _make_chip(mcpu: str, features: str) -> Chip:
             if switches.get("wavefrontsize32") and LEVELS[row[2]] < 1000:
                 raise UsageError(f"{row[0]} has no wavefrontsize32")
             return Chip(row, switches)
-    raise UsageError(f"unknown processor '{parts[0]}'{_did_you_mean(parts[0], processor_names())}")
+    raise UsageError(f"unknown processor '{parts[0]}'{did_you_mean(parts[0], processor_names())}")
 
 
 def chip_for_elf_flags(flags: int, wave_size: int = 0) -> Chip:

@@ -21,19 +21,20 @@ from wavec.isa.forms import (
     RESULT_HALF,
     SDWA_CODE,
     SWAPPED,
+    UPPER_HALF,
     WHOLE_WORD,
     choose_form,
+    exchange_low_bits,
     extension_of,
     with_sources_swapped,
 )
 from wavec.isa.instruction import Instruction
 from wavec.isa.memory_encoder import memory_words, trailing_words
-from wavec.isa.opcode import FIELD, MATRIX, PACKED, SMEM
+from wavec.isa.opcode import FIELD, HAS_BYTE_SEL, MATRIX, PACKED, SMEM
 from wavec.isa.operands import AGPR, CONSTANT, SYMBOL, VCC, VGPR
 from wavec.isa.registers import register_code
 
 _NEEDS_LITERAL: Final = 1 << 16  # set in a source's code, above every field
-_UPPER_HALF: Final = 128  # in a VGPR's number in a short encoding
 
 
 def encode(instruction: Instruction, chip: Chip, writer: BytesWriter, displacement: int = 0) -> None:
@@ -128,8 +129,8 @@ def _short_sources(instruction: Instruction, chip: Chip) -> int:
             codes |= _NEEDS_LITERAL
             second = _source_code(instruction, 2, chip) if opcode.srcs[1].type == FIELD else second
     if instruction.op_sel:
-        first |= _UPPER_HALF * (instruction.op_sel & 1)
-        second |= _UPPER_HALF if instruction.op_sel & 6 else 0
+        first |= UPPER_HALF * (instruction.op_sel & 1)
+        second |= UPPER_HALF if instruction.op_sel & 6 else 0
     return first & 511 | (second & 255) << 9 | (codes & _NEEDS_LITERAL) << 1
 
 
@@ -138,7 +139,7 @@ def _encode_short(instruction: Instruction, chip: Chip, writer: BytesWriter) -> 
     sources = _short_sources(instruction, chip)
     word = opcode.short_word | sources & 0x1FFFF
     if opcode.short_format != VOPC and opcode.defs:
-        word |= (_result_code(instruction, 0, chip) | (_UPPER_HALF if instruction.op_sel & RESULT_HALF else 0)) << 17
+        word |= (_result_code(instruction, 0, chip) | (UPPER_HALF if instruction.op_sel & RESULT_HALF else 0)) << 17
     extension = extension_of(instruction)
     if extension != NO_FORMAT:
         _write(writer, word & ~511 | _extension_code(instruction, extension))
@@ -167,7 +168,8 @@ def _encode_pair(x: Instruction, y: Instruction, chip: Chip, writer: BytesWriter
 
 def _encode_long(instruction: Instruction, chip: Chip, writer: BytesWriter) -> None:
     opcode = instruction.opcode
-    first = opcode.words.first | instruction.abs << 8 | instruction.op_sel << 11
+    op_sel = exchange_low_bits(instruction.op_sel) if opcode.flags & HAS_BYTE_SEL else instruction.op_sel
+    first = opcode.words.first | instruction.abs << 8 | op_sel << 11
     second = instruction.omod << 27 | instruction.neg << 29
     if instruction.clamp:
         first |= 1 << 15 if chip.generation >= 8 else 1 << 11
@@ -251,6 +253,8 @@ def _encode_by_layout(instruction: Instruction, chip: Chip, writer: BytesWriter)
         _write(writer, words.second)
     if layout.size > 2:
         _write(writer, words.third)
-    if len(instruction.srcs) > len(instruction.opcode.srcs) or (chip.generation == 7 and instruction.opcode.unit == SMEM):
+    if len(instruction.srcs) > len(instruction.opcode.srcs) or (
+        chip.generation == 7 and instruction.opcode.unit == SMEM
+    ):
         for word in trailing_words(instruction, chip):
             _write(writer, word)

@@ -69,6 +69,12 @@ class Words:
             for name, value in values.items():
                 self.put(layout.field(name), value)
 
+    def without(self, other: Words) -> Words:
+        return Words(self.first & ~other.first, self.second & ~other.second, self.third & ~other.third)
+
+    def bit_count(self) -> int:
+        return self.first.bit_count() + self.second.bit_count() + self.third.bit_count()
+
     def get(self, field: Field) -> int:
         word = self.first if field.word == 0 else self.second if field.word == 1 else self.third
         value = (word >> field.shift & field.mask) << field.scale
@@ -100,19 +106,21 @@ def _parse_field(text: str) -> Field:
     return Field(start, int(high) - start + 1, scale, _parse_field(rest) if rest else None)
 
 
+def parse_fields(text: str) -> dict[str, Field]:
+    """Reads NAME=HIGH:LOW items, as in data/formats.txt."""
+    return {item.partition("=")[0]: _parse_field(item.partition("=")[2]) for item in text.split()}
+
+
 @final
 class Layout:
     """One format on one chip. The fields that every memory instruction needs are attributes too."""
 
-    def __init__(self, format: int, size: int, mark: str, fields: list[str]) -> None:
+    def __init__(self, format: int, size: int, mark: str, fields: str) -> None:
         self.format = format
         self.size = size  # in words, without a literal
         self.mark = int(mark.replace("x", "0").ljust(32, "0"), 2)
         self.mark_mask = int(mark.replace("0", "1").replace("x", "0").ljust(32, "0"), 2)
-        self.fields: dict[str, Field] = {}
-        for text in fields:
-            name, _, place = text.partition("=")
-            self.fields[name] = _parse_field(place)
+        self.fields = parse_fields(fields)
         self.op = self.field("op")
         self.offset = self.field("offset")
         self.acc = self.field("acc")
@@ -122,7 +130,7 @@ class Layout:
         return self.fields.get(name, NO_FIELD)
 
 
-NO_LAYOUT: Final = Layout(NO_FORMAT, 0, "x", [])
+NO_LAYOUT: Final = Layout(NO_FORMAT, 0, "x", "")
 
 
 @final
@@ -142,8 +150,8 @@ class Layouts:
     def get(self, format: int) -> Layout:
         layout = self.parsed.get(format)
         if layout is None:
-            parts = self.rows[format].split()
-            layout = self.parsed.setdefault(format, Layout(format, int(parts[0]), parts[1], parts[2:]))
+            parts = self.rows[format].split(None, 2)
+            layout = self.parsed.setdefault(format, Layout(format, int(parts[0]), parts[1], parts[2]))
         return layout
 
     def matching(self, first_word: int) -> Layout:

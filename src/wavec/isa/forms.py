@@ -15,6 +15,7 @@ SHORT: Final = 1
 SWAPPED: Final = 2  # the short encoding of `opcode.swapped`, with sources 0 and 1 exchanged
 
 RESULT_HALF: Final = 8  # the result's bit of op_sel
+UPPER_HALF: Final = 128  # in the number of a VGPR that a short encoding takes half of
 WHOLE_WORD: Final = 6  # as an SDWA selector
 
 # What src0 holds when a further word has the real source.
@@ -84,7 +85,7 @@ def _halves_fit_short(instruction: Instruction, chip: Chip) -> bool:
 
 def _half_fits(operand: Operand, is_half: bool, wants_upper: int) -> bool:
     if is_half and operand.bank == VGPR:
-        return FIRST_VGPR <= operand.register < FIRST_VGPR + 128
+        return FIRST_VGPR <= operand.register < FIRST_VGPR + UPPER_HALF
     return not wants_upper
 
 
@@ -93,5 +94,9 @@ def with_sources_swapped(instruction: Instruction, chip: Chip) -> Instruction:
     srcs = instruction.srcs.copy()
     srcs[0], srcs[1] = srcs[1], srcs[0]
     swapped = Instruction(chip.opcode(instruction.opcode.swapped), instruction.defs, srcs)
-    swapped.op_sel = instruction.op_sel & ~3 | instruction.op_sel >> 1 & 1 | (instruction.op_sel & 1) << 1
+    swapped.op_sel = exchange_low_bits(instruction.op_sel)
     return swapped
+
+
+def exchange_low_bits(bits: int) -> int:
+    return bits & ~3 | bits >> 1 & 1 | (bits & 1) << 1

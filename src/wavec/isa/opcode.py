@@ -78,7 +78,7 @@ MATRIX: Final = 1 << 20
 CROSS_LANE: Final = 1 << 21
 EARLY_CLOBBER: Final = 1 << 22  # the result may not overlap a source, except an identical accumulator
 COMPARE: Final = 1 << 23
-HAS_BYTE_SEL: Final = 1 << 24  # op_sel picks a byte, and is written byte_sel
+HAS_BYTE_SEL: Final = 1 << 24  # two bits of op_sel number a byte: 0 and 1 of the source, or 2 and 3 of the result
 ONLY_HALVES: Final = 1 << 25  # assembly must name the halves of its VGPRs
 
 
