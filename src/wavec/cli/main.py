@@ -55,7 +55,7 @@ def run_command(arguments: list[str]) -> int:
     except MemoryError:
         return report(Error("out of memory"))
     except ModuleNotFoundError as error:
-        return report(UsageError(f"this needs the package {error.name}: pip install 'wavec[run,prove]'"))
+        return report(UsageError(f"this needs the package {error.name}: pip install 'wavec[run,prove,as]'"))
     return status
 
 

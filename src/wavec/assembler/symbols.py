@@ -1,0 +1,101 @@
+"""What the names in an assembly file stand for."""
+
+from __future__ import annotations
+
+from wavec.assembler.expressions import Evaluator, Value
+from wavec.assembler.statements import LABEL, Statement, split_operands, symbol_name
+from wavec.emit import elf
+from wavec.emit.builder import Builder
+from wavec.emit.elf import Symbol
+from wavec.errors import CompileError
+
+ASSIGNMENTS = (".set", ".equ")
+
+
+class Symbols:
+    """The names in one pass over the file. Labels further down have their places from the pass before."""
+
+    def __init__(self, builder: Builder, statements: list[Statement], earlier: dict[str, Symbol] | None) -> None:
+        self.builder = builder
+        self.earlier = earlier
+        self.evaluate = Evaluator(builder.chip, self._lookup, self.distance).evaluate
+        self.labels: set[str] = set()
+        self.bound: set[str] = set()  # those that a directive gave a binding
+        self._formulas: dict[str, str] = {}  # of each variable's first assignment, for uses that come before it
+        self._values: dict[str, Value] = {}
+        self._evaluating: set[str] = set()
+        for word, rest, position in statements:
+            try:
+                if word == LABEL:
+                    self.labels.add(symbol_name(rest))
+                elif word in ASSIGNMENTS:
+                    self._formulas.setdefault(*_assignment(rest))
+            except CompileError as error:
+                raise CompileError(error.message, position) from None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.labels or name in self._formulas
+
+    def constant(self, text: str, low: int, high: int) -> int:
+        number = self.evaluate(text).constant()
+        if not low <= number <= high:
+            raise CompileError(f"{number} is outside the range {low} to {high}")
+        return number
+
+    def define(self, name: str) -> Symbol:
+        if self.builder.symbol(name).is_defined or name in self._formulas:
+            raise CompileError(f"'{name}' is defined twice")
+        return self.builder.define(name)
+
+    def assign(self, text: str) -> None:
+        name, formula = _assignment(text)
+        self._values[name] = self.evaluate(formula)
+
+    def distance(self, start: str, end: str) -> int:
+        """The name "." is the present place."""
+        if self.earlier is None:
+            return 0
+        (first_section, first), (second_section, second) = self._place(start), self._place(end)
+        if first_section != second_section:
+            raise CompileError(f"'{start}' and '{end}' are in different sections")
+        return second - first
+
+    def _place(self, name: str) -> tuple[str, int]:
+        if name == ".":
+            return self.builder.section.name, self.builder.offset()
+        symbol = (self.earlier or {}).get(name)
+        if symbol is None or symbol.section is None:
+            raise CompileError(f"'{name}' is not defined")
+        return symbol.section.name, symbol.offset
+
+    def _lookup(self, name: str) -> Value:
+        if name in self._formulas and name not in self._values:
+            if name in self._evaluating:
+                raise CompileError(f"'{name}' is defined by itself")
+            self._evaluating.add(name)
+            self._values[name] = self.evaluate(self._formulas[name])
+        return self._values.get(name) or Value(0, name)
+
+    def finish(self) -> None:
+        """Labels are local unless a directive says otherwise, and those that start with .L stay out of the object."""
+        builder = self.builder
+        for name, value in self._values.items():
+            if name in self.bound or name in builder.symbols:
+                self._define_variable(builder.symbol(name), value)
+        used = {relocation.symbol for section, _ in builder.sections.values() for relocation in section.relocations}
+        for name, symbol in list(builder.symbols.items()):
+            if symbol.is_defined and name not in self.bound:
+                symbol.binding = elf.STB_LOCAL
+                if name.startswith(".L") and symbol not in used:
+                    del builder.symbols[name]
+
+    def _define_variable(self, symbol: Symbol, value: Value) -> None:
+        base = self.builder.symbol(value.symbol) if value.symbol else Symbol("")
+        symbol.section, symbol.offset, symbol.absolute = base.section, base.offset + value.number, not value.symbol
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    operands = split_operands(text)
+    if len(operands) != 2:
+        raise CompileError("expected a name and a value")
+    return symbol_name(operands[0]), operands[1]

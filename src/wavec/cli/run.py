@@ -1,0 +1,126 @@
+"""`wavec run`: launch a kernel with .npy files and numbers as its arguments."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import math
+from typing import Any
+
+import numpy as np
+
+import wavec
+from wavec.cli.console import display_name, read_input, write_output
+from wavec.emit.elf_reader import read_elf, read_metadata
+from wavec.errors import Error, LaunchError, UsageError
+
+_TYPES = {f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iuf" for bits in (16, 32, 64)}
+_TYPES |= {"i8": np.dtype(np.int8), "u8": np.dtype(np.uint8)}
+_ARGUMENTS = """arguments of the kernel:
+  x.npy           a buffer; the file is rewritten if the kernel changes it
+  f32[4,64]       a buffer of zeros, which is printed afterwards
+  7, -1, 2.5      an integer or a float of the size that the kernel declares
+  u8:7, f16:2.5   a number of that type: i8 to i64, u8 to u64, f16 to f64
+  lds:1024        so many bytes of LDS, for a pointer to it"""
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    code = read_input(options.file)
+    if not code.startswith(b"\x7fELF"):
+        code = wavec.compile(code, options.mcpu, features=options.mattr, file_name=display_name(options.file)).object()
+    kernels = _declared_sizes(code)
+    if options.kernel is None and len(kernels) != 1:
+        raise UsageError(f"choose a kernel with --kernel: {', '.join(kernels) or 'the file lists none'}")
+    name = options.kernel or next(iter(kernels))
+    sizes = dict(enumerate(kernels.get(name, [])))
+    files = {word: _load(word) for word in options.arguments if word.endswith(".npy")}
+    buffers = {word: array.copy() for word, array in files.items()}
+    values = [buffers[w] if w in buffers else _value(w, sizes.get(n, 4)) for n, w in enumerate(options.arguments)]
+    settings = {"dynamic_lds": options.dynamic_lds, "strict": not options.lenient, "trace": options.trace}
+    counts = wavec.run(code, name, grid=options.grid, block=options.block, args=values, **settings)
+    for path, array in buffers.items():
+        if array.tobytes() != files[path].tobytes():
+            _save(path, array)
+    for index, (word, value) in enumerate(zip(options.arguments, values)):
+        if isinstance(value, np.ndarray) and word not in buffers:
+            print(f"argument {index}:\n{value}")
+    print(f"{counts.waves} waves ran {counts.wave_instructions} instructions")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "wavec run",
+        description="Launch a kernel on the emulator.",
+        epilog=_ARGUMENTS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("file", help="an object or code object from any compiler, or LLVM IR")
+    parser.add_argument("arguments", nargs="*", default=[])
+    parser.add_argument("--kernel", help="needed if the file has several")
+    parser.add_argument("--grid", type=_shape, default=(1,), metavar="X[,Y[,Z]]", help="workgroups")
+    parser.add_argument("--block", type=_shape, default=(1,), metavar="X[,Y[,Z]]", help="work-items in a workgroup")
+    parser.add_argument("--dynamic-lds", type=int, default=0, metavar="BYTES")
+    parser.add_argument("--lenient", action="store_true", help="skip the checks of waits, hazards and registers")
+    parser.add_argument("--trace", action="store_true", help="print each instruction as it runs")
+    parser.add_argument("-mcpu", "--mcpu", default="", help="the chip to compile IR for")
+    parser.add_argument("-mattr", "--mattr", default="", help="the features to compile IR with")
+    return parser
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(size) for size in text.split(","))
+    except ValueError:
+        raise UsageError(f"'{text}' is not a shape such as 64 or 16,4") from None
+
+
+def _declared_sizes(code: bytes) -> dict[str, list[int]]:
+    """The sizes of each kernel's arguments."""
+    try:
+        kernels = read_metadata(read_elf(code)).get("amdhsa.kernels", [])
+        return {str(each[".name"]): [int(argument[".size"]) for argument in each.get(".args", [])] for each in kernels}
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise LaunchError("damaged code object: the metadata does not describe its kernels") from None
+
+
+def _load(path: str) -> np.ndarray[Any, Any]:
+    try:
+        return np.lib.format.read_array(io.BytesIO(read_input(path)))
+    except ValueError as error:
+        raise Error(f"{path} is not an array in the .npy format: {error}") from None
+
+
+def _save(path: str, array: np.ndarray[Any, Any]) -> None:
+    content = io.BytesIO()
+    np.save(content, array)
+    write_output(path, content.getvalue())
+
+
+def _value(word: str, size: int) -> object:
+    prefix, _, number = word.rpartition(":")
+    try:
+        if word.endswith("]"):
+            element, _, shape = word[:-1].partition("[")
+            return np.zeros(_shape(shape), _TYPES[element])
+        if prefix == "lds":
+            return wavec.LocalMemory(int(number, 0))
+        return _number(number, _TYPES[prefix or f"{_kind_of(number)}{8 * size}"])
+    except (KeyError, ValueError):
+        raise UsageError(f"'{word}' is none of the {_ARGUMENTS}") from None
+
+
+def _kind_of(number: str) -> str:
+    try:
+        return "i" if int(number, 0) < 0 else "u"
+    except ValueError:
+        return "f"
+
+
+def _number(text: str, dtype: np.dtype[Any]) -> object:
+    value = float(text) if dtype.kind == "f" else int(text, 0)
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    if not int(limits.min) <= value <= int(limits.max) and (isinstance(value, int) or math.isfinite(value)):
+        raise LaunchError(f"{text} does not fit in {dtype}")
+    return dtype.type(value)
