@@ -1,0 +1,89 @@
+"""LDS instructions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wavec.emulator.arrays import I32, I64, U32, Array
+from wavec.emulator.atomics import apply_in_order
+from wavec.emulator.faults import NotModelled
+from wavec.emulator.memory import Piece, require
+from wavec.emulator.operands import Reader, reader, writer
+from wavec.emulator.transfer import Locate, Part, atomic_step, load_step, store_step, width_of
+from wavec.emulator.waves import Step, Waves
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.operands import M0, Operand
+
+
+def lds_step(instruction: Instruction, chip: Chip) -> Step:
+    name = instruction.opcode.name
+    if instruction.field("gds"):
+        raise NotModelled("GDS is not modelled")
+    if name in ("ds_append", "ds_consume"):
+        return _counter_step(instruction)
+    size = width_of(name.replace("bf16", "b32").replace("f16", "b32")).size
+    displacements = [instruction.offset]
+    if "_2addr" in name:
+        scale = size * (64 if "_stride64" in name else 1)
+        displacements = [(instruction.offset & 255) * scale, (instruction.offset >> 8) * scale]
+    if "_addtid" in name:
+        data, locate = instruction.srcs, _locator(_address_by_lane, chip)
+    else:
+        data, locate = instruction.srcs[1:], _locator(reader(instruction.srcs[0]), chip)
+    if name.startswith("ds_load"):
+        first = instruction.defs[0].register
+        parts = [Part(at, size, first + index * size // 4) for index, at in enumerate(displacements)]
+        return load_step(instruction, chip, locate, parts)
+    if name.startswith("ds_store_"):
+        parts = [Part(at, size, operand.register) for at, operand in zip(displacements, data)]
+        return store_step(instruction, locate, parts)
+    if "_2addr" in name:
+        return atomic_step(instruction, locate, [(at, _registers([each])) for at, each in zip(displacements, data)])
+    expected_comes_first = name.startswith("ds_cmpst_")
+    return atomic_step(
+        instruction, locate, [(instruction.offset, _registers(data[:: -1 if expected_comes_first else 1]))]
+    )
+
+
+def _registers(operands: list[Operand]) -> list[int]:
+    return [operand.register + word for operand in operands for word in range(operand.size)]
+
+
+def _address_by_lane(waves: Waves) -> Array:
+    return (waves.registers[M0] & 0xFFFF) + 4 * waves.batch.lane_ids
+
+
+def _locator(read_address: Reader, chip: Chip) -> Locate:
+    def locate(waves: Waves, lanes: Array | None, displacement: int, size: int) -> list[Piece]:
+        offsets = waves.pick(read_address(waves) + U32.type(displacement), lanes)
+        pieces = waves.batch.lds.locate(offsets, waves.pick(waves.lds_bases(), lanes), lanes, size)
+        if chip.lds_needs_m0:
+            limits = waves.pick(waves.registers[M0], lanes)
+            require(offsets + size <= limits, lanes, limits, "accesses LDS beyond the limit of {} bytes in m0")
+        if not chip.unaligned_lds:
+            aligned = offsets % (16 if size == 12 else size) == 0
+            require(aligned, lanes, offsets, "accesses LDS at offset {}, which is misaligned for this chip")
+        if chip.lds_offset_needs_positive_base:
+            bases = waves.pick(read_address(waves), lanes).view(I32)
+            require(
+                bases >= 0, lanes, bases, "has the negative LDS address {}, which no offset makes good on this chip"
+            )
+        return pieces
+
+    return locate
+
+
+def _counter_step(instruction: Instruction) -> Step:
+    """ds_append and ds_consume move a counter by the number of active lanes."""
+    operation = np.add if instruction.opcode.name == "ds_append" else np.subtract
+    write = writer(instruction.defs[0])
+
+    def step(waves: Waves) -> None:
+        lds, first_lanes = waves.batch.lds, np.arange(waves.count, dtype=I64) * waves.lanes
+        offsets = waves.pick((waves.registers[M0] & 0xFFFF) + instruction.offset, first_lanes)
+        (piece,) = lds.locate(offsets, waves.lds_bases()[:, 0], first_lanes, 4)
+        counts = waves.pick(waves.active.sum(axis=1, keepdims=True, dtype=U32), first_lanes)
+        write(waves, apply_in_order(operation, lds.words, piece.offsets >> 2, [counts])[:, None])
+
+    return step
