@@ -25,7 +25,8 @@ _PIXEL_INPUTS = 16
 
 
 def run_on_emulator(code: bytes, trial: Trial) -> Observed:
-    memory = {address: content.copy() for address, content in trial.replayed().memory.items()}
+    require_callable(trial.function, trial.options.chip)
+    memory = trial.replayed().memory
     settings = {
         "memory": memory,
         "max_steps": (trial.steps * _INSTRUCTIONS_PER_STEP + 100_000) * trial.launch.waves,
@@ -156,7 +157,7 @@ class _Call:
 
     def _result(self, returned: emulator.Returned) -> list[Data]:
         launch, parts, vgpr, sgpr = self.trial.launch, [], 0, 0
-        for (_, type), expected in zip(leaves(self.function.result), parts_of(self.trial.result), strict=True):
+        for _, type in leaves(self.function.result):
             count = _word_count(type, self.chip)
             unseen = None
             if self.target.is_shader and type.scalar not in (types.F16, types.F32):

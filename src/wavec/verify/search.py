@@ -41,6 +41,7 @@ class Request:
     seed: int = 0
     trials: int = 0  # 0 chooses by the function
     args: Sequence[object] | None = None
+    function: str | None = None  # None checks all
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,6 @@ from wavec.verify.interpreter.formats import Format
 from wavec.verify.interpreter.launch import Launch
 from wavec.verify.interpreter.memory import Memory
 
-_FLAG_ATTRIBUTES = {
-    "no-nans-fp-math": ops.NNAN,
-    "no-infs-fp-math": ops.NINF,
-    "no-signed-zeros-fp-math": ops.NSZ,
-    "approx-func-fp-math": ops.AFN,
-    "unsafe-fp-math": ops.NSZ | ops.ARCP | ops.CONTRACT | ops.AFN | ops.REASSOC,
-}
-
 
 class FloatRules:
     """What a function's attributes and the command line allow its floats."""
@@ -37,9 +29,6 @@ class FloatRules:
         )
         self.dx10_clamp = attributes.get("amdgpu-dx10-clamp") != "false"
         self.flags = ops.CONTRACT if options.fp_contract == "fast" else 0
-        for name, flags in _FLAG_ATTRIBUTES.items():
-            if attributes.get(name) == "true":
-                self.flags |= flags
 
     def may_flush(self, format: Format) -> bool:
         if format.type is types.BF16:  # computed as float

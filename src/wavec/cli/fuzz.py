@@ -1,0 +1,80 @@
+"""`wavec fuzz`: check the compiler on many random kernels."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections import Counter
+from functools import partial
+
+from wavec.batch import map_jobs
+from wavec.cli.check import COMPILE_FLAGS
+from wavec.cli.compile import _options as make_options
+from wavec.cli.console import show_progress, write_output
+from wavec.cli.llc_flags import parse_flags
+from wavec.cli.reduce import add_compiler_flag, other_compiler
+from wavec.errors import UsageError
+from wavec.verify.fuzz import CHIPS, Failure, find_failure
+from wavec.verify.generator import random_kernel
+from wavec.verify.reduce import reduce_failure
+from wavec.verify.search import Request
+
+Flags = dict[str, str]
+
+
+def main(arguments: list[str]) -> int:
+    given, rest = _parser().parse_known_args(arguments)
+    flags, paths = parse_flags(rest)
+    if paths or given.count < 1 or (given.out and not os.path.isdir(given.out)):
+        raise UsageError("wavec fuzz takes no file, a positive --count, and for --out a folder that exists")
+    if given.print:
+        print(random_kernel(given.seed), end="")
+        return 0
+    targets = [flags | {"mcpu": chip} for chip in flags.get("mcpu", "").split(",") if chip]
+    targets = targets or [{"mcpu": chip, "mattr": features} | flags for chip, features in CHIPS]
+    for target in targets:
+        make_options(target)
+    work = [
+        (seed, targets[seed % len(targets)], given.compiler) for seed in range(given.seed, given.seed + given.count)
+    ]
+    causes: Counter[tuple[str, str]] = Counter()
+    for done, failure in enumerate(map_jobs(_try_seed, work, None, int(flags.get("j", 1)) or None)):
+        if failure:
+            causes[failure.kind, failure.cause] += 1
+            if causes[failure.kind, failure.cause] <= given.show:
+                _show(*work[done], failure, given.out)
+        show_progress(done + 1, len(work))
+    for (kind, cause), count in causes.most_common():
+        print(f"{count:6} {kind}: {cause}")
+    print(f"{len(work) - causes.total()} of {len(work)} kernels agree")
+    return 3 if any(kind != "not judged" for kind, _ in causes) else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    epilog = f"{COMPILE_FLAGS} --mcpu may list several chips; by default the seeds take turns over all generations."
+    parser = argparse.ArgumentParser("wavec fuzz", None, "Check random kernels.", epilog, allow_abbrev=False)
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the first kernel's number")
+    parser.add_argument("--count", type=int, default=1000, metavar="N", help="default: 1000")
+    parser.add_argument("--show", type=int, default=3, metavar="N", help="failures to show for each cause; default: 3")
+    parser.add_argument("--out", metavar="FOLDER", help="reduce the failures that are shown, and write them here")
+    parser.add_argument("--print", action="store_true", help="only print the first kernel")
+    add_compiler_flag(parser)
+    return parser
+
+
+def _judge(seed: int, flags: Flags, command: str | None, text: bytes) -> Failure | None:
+    options = make_options(flags)
+    return find_failure(text, options, Request(seed=seed, trials=1, function="k"), other_compiler(command, options))
+
+
+def _try_seed(seed: int, flags: Flags, command: str | None) -> Failure | None:
+    return _judge(seed, flags, command, random_kernel(seed).encode())
+
+
+def _show(seed: int, flags: Flags, command: str | None, failure: Failure, folder: str | None) -> None:
+    settings = " ".join(f"-{name}={value}" for name, value in flags.items() if value and name != "j")
+    if folder and failure.kind != "not judged":
+        text, failure = reduce_failure(random_kernel(seed).encode(), failure, partial(_judge, seed, flags, command))
+        heading = f"; wavec check --seed {seed} --trials 1 {settings}\n"
+        write_output(os.path.join(folder, f"{seed}.ll"), heading.encode() + text)
+    print(f"seed {seed}, {settings}: {failure.message}", flush=True)

@@ -1,0 +1,56 @@
+"""`wavec reduce`: shrink a file that fails `wavec check`, or that wavec cannot compile."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import subprocess
+import sys
+from functools import partial
+
+from wavec.api import Compilation
+from wavec.cli.check import COMPILE_FLAGS, new_parser, parse_arguments, request_of
+from wavec.cli.console import display_name, write_output
+from wavec.errors import Error, UsageError
+from wavec.options import Options
+from wavec.reader import read_module
+from wavec.verify.fuzz import Compiler, find_failure
+from wavec.verify.reduce import reduce_failure
+
+
+def main(arguments: list[str]) -> int:
+    parser = new_parser("reduce", "Shrink a file while wavec crashes on it, refuses it or compiles it wrongly.")
+    parser.epilog = COMPILE_FLAGS
+    parser.add_argument("-o", default="-", metavar="PATH", help="default: standard output")
+    add_compiler_flag(parser)
+    given, path, text, options = parse_arguments(parser, arguments)
+    with Compilation(text, options, display_name(path)):
+        read_module(text)
+    judge = partial(
+        find_failure, options=options, request=request_of(given), compiler=other_compiler(given.compiler, options)
+    )
+    failure = judge(text)
+    if failure is None or failure.kind == "not judged":
+        raise Error(f"nothing to reduce: {failure.message if failure else 'the code agrees with the IR'}")
+    reduced, failure = reduce_failure(text, failure, judge)
+    write_output(given.o, reduced)
+    print(f"{len(text.splitlines())} lines became {len(reduced.splitlines())}\n{failure.message}", file=sys.stderr)
+    return 0
+
+
+def add_compiler_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--compiler", metavar="COMMAND", help="judge this llc-style command instead of wavec")
+
+
+def other_compiler(command: str | None, options: Options) -> Compiler | None:
+    return partial(_run_compiler, [*shlex.split(command), f"-mcpu={options.chip.name}"]) if command else None
+
+
+def _run_compiler(command: list[str], text: bytes) -> bytes:
+    try:
+        done = subprocess.run([*command, "-filetype=obj", "-o", "-"], input=text, capture_output=True, check=False)
+    except OSError as error:
+        raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise Error(f"{command[0]} failed: {done.stderr.decode(errors='replace').strip()[:200]}")
+    return done.stdout
