@@ -57,10 +57,12 @@ class Observer:
             self.options.printed.append(f"; After {name}\n{print_machine_function(function)}")
         if self.options.verify:
             from wavec.mir.verifier import verify_machine_function
-            from wavec.verify.static import check_function
 
             verify_machine_function(function)
-            objections = check_function(function) if name in ("hazards", "hints") else []
+        if self.options.verify and name in ("hazards", "hints"):
+            from wavec.verify.static import check_function
+
+            objections = check_function(function)
             if objections:
                 raise InternalError(str(objections[0]))
 
