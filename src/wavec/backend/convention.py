@@ -40,4 +40,6 @@ def calls_graphics(call: Instruction) -> bool:
 
 
 def must_restore(function: MachineFunction, register: int) -> bool:
-    return function.kind == CALLABLE and is_preserved(register, function.interface.convention == "amdgpu_gfx")
+    if function.kind != CALLABLE or register >= FIRST_LANE_SLOT:
+        return False
+    return is_preserved(register, function.interface.convention == "amdgpu_gfx")

@@ -179,7 +179,7 @@ class _Checker:
             if _is_move(instruction):
                 self._move(instruction, contents)
             else:
-                if checking:
+                if checking and instruction.srcs + instruction.defs:
                     self._check(block, instruction, contents)
                 self._write(instruction, contents)
         return {register: names for register, names in contents.items() if names}
@@ -234,7 +234,7 @@ class _Checker:
             for register in list(contents):
                 if register != _ANYWHERE and not is_preserved(register, calls_graphics(instruction)):
                     del contents[register]
-        for result, names in zip(instruction.defs, self.claims.writes[instruction], strict=True):
+        for result, names in zip(instruction.defs, self.claims.writes.get(instruction, []), strict=True):
             if self._follows(result.register) and result.register != NULL:
                 for register, name in enumerate(names, result.register):
                     contents[register] = _NOTHING if name is None else frozenset([name])
