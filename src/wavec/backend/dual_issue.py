@@ -14,12 +14,7 @@ from wavec.isa.queries import overlap, writes_exec
 from wavec.mir.function import MachineFunction
 
 _LOOK_AHEAD: Final = 8
-_EITHER_HALF: Final = (
-    "v_fmac_f32 v_fmaak_f32 v_fmamk_f32 v_mul_f32 v_add_f32 v_sub_f32 v_subrev_f32 v_mul_dx9_zero_f32 v_mov_b32 "
-    "v_cndmask_b32 v_max_f32 v_min_f32 v_dot2acc_f32_f16"
-)
-_SECOND_HALF_ONLY: Final = "v_add_nc_u32 v_lshlrev_b32 v_and_b32"
-_CAN_LEAD: Final = dict.fromkeys(_EITHER_HALF.split(), True) | dict.fromkeys(_SECOND_HALF_ONLY.split(), False)
+_LEADING_OPCODES: Final = 16  # those with a higher `dual_number` fit only the second half
 _NONE: Final = -1
 
 
@@ -32,17 +27,18 @@ class _Half:
         self.opcode = opcode
         self.srcs = srcs
         self.literal = literal
-        self.can_lead = _CAN_LEAD[opcode.name]
+        self.can_lead = opcode.dual_number < _LEADING_OPCODES
         self.is_move = len(srcs) == 1
         self.port0 = _vgpr(srcs, 0)
         self.port1 = _vgpr(srcs, 1)
         self.port2 = _vgpr(srcs, 2)
 
     def commuted(self, chip: Chip) -> _Half | None:
-        if self.port0 == _NONE or self.port1 == _NONE or self.opcode.swapped not in _CAN_LEAD:
+        if self.port0 == _NONE or not self.opcode.swapped:
             return None
+        opcode = chip.opcode(self.opcode.swapped)
         srcs = [self.srcs[1], self.srcs[0], *self.srcs[2:]]
-        return _Half(self.instruction, chip.opcode(self.opcode.swapped), srcs, self.literal)
+        return _Half(self.instruction, opcode, srcs, self.literal) if opcode.dual_number >= 0 else None
 
     def settle(self) -> Instruction:
         self.instruction.opcode, self.instruction.srcs = self.opcode, self.srcs
@@ -84,23 +80,22 @@ def _paired(instructions: list[Instruction], chip: Chip) -> list[Instruction]:
 
 def _as_half(instruction: Instruction, chip: Chip) -> _Half | None:
     opcode, srcs = instruction.opcode, instruction.srcs
-    if opcode.unit != op.VALU or opcode.name not in _CAN_LEAD or instruction.fields or instruction.dual is not None:
+    if opcode.dual_number < 0 or instruction.fields or instruction.dual is not None:
         return None
     if instruction.neg or instruction.abs or instruction.op_sel or instruction.clamp or instruction.omod:
         return None
     if opcode.name == "v_cndmask_b32" and srcs[2].register != VCC:
         return None
-    if len(srcs) > 1 and srcs[1].bank != VGPR and opcode.name != "v_fmamk_f32":
-        if srcs[0].bank != VGPR or opcode.swapped not in _CAN_LEAD:
-            return None
-        opcode, srcs = chip.opcode(opcode.swapped), [srcs[1], srcs[0], *srcs[2:]]
     literal = _NONE
     for source, slot in zip(srcs, opcode.srcs):
         if source.bank == SYMBOL:
             return None
         if source.bank == CONSTANT and (slot.type == op.FIELD or not is_inline(source.value, slot, chip)):
             literal = source.value
-    return _Half(instruction, opcode, srcs, literal)
+    half = _Half(instruction, opcode, srcs, literal)
+    if half.is_move or srcs[1].bank == VGPR or opcode.srcs[1].type == op.FIELD:
+        return half
+    return half.commuted(chip)
 
 
 def _blocks_motion(instruction: Instruction) -> bool:

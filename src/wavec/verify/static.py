@@ -16,9 +16,10 @@ from wavec.isa.operands import CONSTANT
 from wavec.isa.queries import is_call, is_return
 from wavec.mir import pseudo
 from wavec.mir.flow import Flow
-from wavec.mir.function import CALLABLE, KERNEL, MachineBlock, MachineFunction
+from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineBlock, MachineFunction
 from wavec.mir.interface import Interface
 
+_RETURN_ADDRESS = 30  # a jump through other SGPRs is a tail call, and the callee waits
 _PROPERTIES_OFFSET = 56  # in a kernel descriptor
 _WAVE32_PROPERTY = 1 << 10
 _LONGEST_JUMP_SEQUENCE = 8  # s_getpc to s_setpc, with hazard fixes in between
@@ -48,8 +49,12 @@ def objections(function: MachineFunction) -> Iterator[Objection]:
                 flow.branch(instruction, monitor)
             elif is_call(instruction):
                 monitor.return_from_call(instruction)
-            elif is_return(instruction):
+            elif is_return(instruction) and instruction.srcs[0].register == _RETURN_ADDRESS:
                 objection = objection or monitor.leave_function(instruction)
+            if objection is not None:
+                yield objection
+        if function.kind == SHADER and flow.runs_off_the_end():
+            objection = monitor.leave_function(Instruction(function.chip.opcode("s_endpgm"), [], [], function.position))
             if objection is not None:
                 yield objection
         flow.finish(monitor)
@@ -63,7 +68,7 @@ def decode_functions(code_object: bytes, chip: Chip | None = None) -> list[Machi
     for symbol in file.symbols:
         if symbol.type == elf.STT_FUNC and symbol.size and symbol.section is not None:
             code = _decode(symbol.section.content, symbol.offset, symbol.offset + symbol.size, chip)
-            functions.append(_function_of(symbol, code, chip))
+            functions.append(_function_of(symbol, code, chip, file.os_abi == elf.OSABI_HSA))
     return functions
 
 
@@ -85,7 +90,7 @@ def _decode(section: bytes, address: int, end: int, chip: Chip) -> list[Instruct
     return code
 
 
-def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip) -> MachineFunction:
+def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip, hsa: bool) -> MachineFunction:
     addresses = {instruction.position for instruction in code}
     for index, instruction in enumerate(code):
         if is_return(instruction):
@@ -95,7 +100,8 @@ def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip) -> Machine
     if not targets <= addresses | {symbol.offset + symbol.size}:
         raise damaged(f"a branch of {symbol.name} goes to no instruction of it")
     returns = any(is_return(instruction) and instruction.target < 0 for instruction in code)
-    function = MachineFunction(symbol.name, CALLABLE if returns else KERNEL, chip, Interface())
+    kernel = hsa or any(instruction.opcode.name in ("s_endpgm", "s_trap") for instruction in code)
+    function = MachineFunction(symbol.name, CALLABLE if returns else KERNEL if kernel else SHADER, chip, Interface())
     function.position = symbol.offset
     ended = True
     for instruction in code:

@@ -28,6 +28,7 @@ XDL_ADDEND: Final = 1 << 17  # it has yet to read its accumulator
 DGEMM_ISSUED: Final = 1 << 18
 DELAYED: Final = 1 << 19  # a VALU write that the matrix instruction after it holds up
 INTERPOLATED: Final = 1 << 20
+NOT_DOT: Final = 1 << 21  # VALU_VGPR, but by no dot product
 MFMA: Final = XDL | SGEMM | DGEMM_4X4 | DGEMM_16X16
 
 # Where the second instruction has the marked register.
@@ -93,6 +94,11 @@ def general_distances() -> list[Distance]:
     ]
 
 
+def distances_that_llvm_omits() -> list[Distance]:
+    """The manuals ask for these, so wavec keeps to them. The check does not, since LLVM's code has to pass it."""
+    return [Distance("910-999", DOT, t.MFMA, READ | WRITTEN, "3", "a dot product is used")]
+
+
 def matrix_distances() -> list[Distance]:
     d, plain, to_matrix = Distance, t.VALU | t.MEMORY, t.MFMA | t.ACC_WRITE
     under_exec = "the matrix unit runs under an exec that the VALU wrote"
@@ -118,8 +124,8 @@ def matrix_distances() -> list[Distance]:
         d("908", DELAYED, t.VMEM | t.LDS, READ, "1", held_up),
         # gfx90a and later.
         d("910-999", VALU_EXEC, t.MFMA, ANYWHERE, "4", under_exec),
-        d("910-999", VALU_VGPR, t.MFMA, READ, "2", from_valu),
-        d("910-999", DOT, plain | t.MFMA, FACTORS | ADDEND | RESULT, "3", "a dot product is used"),
+        d("910-999", NOT_DOT, t.MFMA, READ, "2", from_valu),
+        d("910-999", DOT, plain, FACTORS | ADDEND | RESULT, "3", "a dot product is used"),
         d("910", DELAYED, t.VMEM | t.LDS, READ, "1", held_up),
         d("910-999", DGEMM_ISSUED, t.FMA_F64, ANYWHERE, "2", "an f64 fma follows an f64 matrix instruction"),
         d("910-999", XDL_ADDEND, plain, WRITTEN, "1 3 7 15", addend_lost),

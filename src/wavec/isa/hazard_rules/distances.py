@@ -32,6 +32,7 @@ class _Plan:
 class Distances(Hazard):
     def __init__(self, chip: Chip, cautious: bool) -> None:
         rows = table.general_distances() + (table.matrix_distances() if chip.has_mfma else [])
+        rows += table.distances_that_llvm_omits() if cautious else []
         self.rows = [row for row in rows if row.low <= chip.level <= row.high]
         self.cautious = cautious
         self.delays_writes = t.ACC_READ | t.ACC_WRITE if chip.level == 908 else t.DGEMM
@@ -94,7 +95,7 @@ class Distances(Hazard):
             elif traits & t.ACC_WRITE and not self.accumulator_write_is_valu:
                 kinds = table.ACC_WRITE
             else:
-                kinds = table.VALU_VGPR if traits == t.VALU else _vector_write_kinds(traits)
+                kinds = _vector_write_kinds(traits)
             self._mark(marks, kinds, register, result.size, instruction)
         if instruction.opcode.flags & op.WRITES_EXEC:
             self._mark(marks, table.VALU_SGPR | table.VALU_EXEC, EXEC, 2, instruction)
@@ -124,17 +125,11 @@ class Distances(Hazard):
 
 
 def _vector_write_kinds(traits: int) -> int:
-    kinds = table.VALU_VGPR
-    for trait, kind in (
-        (t.TRANSCENDENTAL, table.TRANSCENDENTAL),
-        (t.HIGH_PART, table.HIGH_PART),
-        (t.DOT, table.DOT),
-        (t.ACC_READ, table.ACC_READ),
-        (t.INTERPOLATE, table.INTERPOLATED),
-    ):
-        if traits & trait:
-            kinds |= kind
-    return kinds
+    kinds = table.VALU_VGPR | (table.DOT if traits & t.DOT else table.NOT_DOT)
+    kinds |= table.TRANSCENDENTAL if traits & t.TRANSCENDENTAL else 0
+    kinds |= table.HIGH_PART if traits & t.HIGH_PART else 0
+    kinds |= table.ACC_READ if traits & t.ACC_READ else 0
+    return kinds | (table.INTERPOLATED if traits & t.INTERPOLATE else 0)
 
 
 def _need_to_jump(marks: Marks) -> Need | None:

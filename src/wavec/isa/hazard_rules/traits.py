@@ -67,7 +67,8 @@ _BY_PREFIX: Final = (
     ("s_getreg", GET_REGISTER),
     ("s_setreg", SET_REGISTER),
     ("s_sendmsg s_ttracedata", SENDS_M0),
-    ("s_movrel ds_load_addtid ds_store_addtid global_load_lds scratch_load_lds buffer_store_lds", INDEXES_BY_M0),
+    ("s_movrel ds_load_addtid ds_store_addtid", INDEXES_BY_M0),
+    ("global_load_lds scratch_load_lds buffer_load_lds buffer_store_lds", INDEXES_BY_M0),
     ("v_interp", INDEXES_BY_M0 | INTERPOLATE),
     ("s_buffer", SCALAR_BUFFER),
     ("s_setpc s_swappc s_call", JUMP),
@@ -87,7 +88,7 @@ def opcode_traits(opcode: Opcode, chip: Chip) -> int:
             return DGEMM
         return SGEMM if chip.level >= 940 and name.endswith("_f32") else XDL
     if name.startswith("s_wait"):
-        return DEPENDENCY_WAIT if name in ("s_waitcnt_depctr", "s_wait_alu") else COUNTER_WAIT
+        return DEPENDENCY_WAIT if name == "s_waitcnt_depctr" else COUNTER_WAIT
     traits = _BY_UNIT.get(opcode.unit, VMEM)
     for prefixes, trait in _BY_PREFIX:
         if name.startswith(tuple(prefixes.split())):
@@ -114,6 +115,4 @@ def modifier_traits(instruction: Instruction) -> int:
             traits |= HIGH_PART
         if fields.get("gds"):
             traits |= SENDS_M0
-        if fields.get("lds"):
-            traits |= INDEXES_BY_M0
     return traits

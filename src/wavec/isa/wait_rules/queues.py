@@ -16,13 +16,14 @@ VECTOR_STORES: Final = 1
 SAMPLES: Final = 2
 LOCAL: Final = 3
 GLOBAL_SHARE: Final = 4
-SCALAR: Final = 5  # scalar loads and messages
+SCALAR: Final = 5
+MESSAGES: Final = 6
 # The queues from here on still have to read their registers, so they forbid only writes.
-STORE_DATA: Final = 6
-GLOBAL_SHARE_DATA: Final = 7
-COLOUR_EXPORTS: Final = 8
-POSITION_EXPORTS: Final = 9
-PARAMETER_EXPORTS: Final = 10
+STORE_DATA: Final = 7
+GLOBAL_SHARE_DATA: Final = 8
+COLOUR_EXPORTS: Final = 9
+POSITION_EXPORTS: Final = 10
+PARAMETER_EXPORTS: Final = 11
 
 # What an access does. These are tracked like registers, so that a fence can ask for the latest of a sort.
 READS_MEMORY: Final = REGISTER_COUNT

@@ -13,6 +13,7 @@ from wavec.isa.wait_rules import counters, queues
 from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
 
 _SYSTEM_SCOPE: Final = 3
+_GEOMETRY_DONE: Final = 3  # a message of s_sendmsg
 _FIRST_POSITION_TARGET: Final = 12
 _FIRST_PARAMETER_TARGET: Final = 32
 
@@ -26,7 +27,7 @@ def _counter_of(kind: int, chip: Chip) -> int:
         return counters.STORE
     if kind == queues.SAMPLES:
         return counters.SAMPLE
-    return counters.KM if kind == queues.SCALAR and chip.has_split_counters else counters.DS
+    return counters.KM if kind >= queues.SCALAR and chip.has_split_counters else counters.DS
 
 
 def _uses_sampler(instruction: Instruction) -> bool:
@@ -87,7 +88,9 @@ class WaitState:
             self._queue(queues.VECTOR_STORES).issue(call, queues.WRITES_MEMORY, NO_WORDS, NO_ROUTE)
 
     def need_to_return(self) -> int:
-        return counters.both(self.inherited, self._drain(counters.STORE, "the caller expects it to be complete"))
+        return counters.both(
+            self.inherited, self._drain(~(1 << counters.STORE), "the caller expects it to be complete")
+        )
 
     # What an instruction needs.
 
@@ -111,12 +114,12 @@ class WaitState:
         self.culprit, self.reason = access.instruction, reason
         return counters.at_most(queue.counter, queue.count_for(access))
 
-    def _drain(self, spared: int, reason: str) -> int:
+    def _drain(self, counter_bits: int, reason: str) -> int:
         wait = 0
         for queue in self.queues:
             for effect in range(queues.READS_MEMORY, queues.INVALIDATES):
                 access = queue.holder(effect)
-                if access is not None and queue.counter != spared:
+                if access is not None and counter_bits >> queue.counter & 1:
                     wait = counters.both(wait, self._blame(queue, access, reason))
         return wait
 
@@ -136,10 +139,11 @@ class WaitState:
     def _latest_conflict(self, queue: Queue, instruction: Instruction, latest: Access | None) -> Access | None:
         flags = instruction.opcode.flags
         if queue.kind < queues.STORE_DATA:
-            for source in instruction.srcs:
-                if source.register < queue.high and source.register + source.size > queue.low:
+            for index, source in enumerate(instruction.srcs):
+                held = 0 <= source.register < queue.high and source.register + source.size > queue.low
+                if held and not self._only_keeps(instruction, index):
                     latest = _latest_holder(queue, source.register, source.size, -1, latest)
-            if flags & op.READS_VCC and queue.kind == queues.SCALAR:
+            if flags & op.READS_VCC and queue.kind >= queues.SCALAR:
                 latest = _latest_holder(queue, VCC, self.chip.mask_words, -1, latest)
         elif queue.kind != queues.STORE_DATA and writes_exec(instruction):  # exports read exec late
             return queue.holder(queues.SENDS_DATA)
@@ -149,20 +153,26 @@ class WaitState:
                 latest = _latest_holder(queue, result.register, result.size, route, latest)
         return latest
 
+    def _only_keeps(self, instruction: Instruction, index: int) -> bool:
+        """From gfx11 on, a load into half a register does not read the other half."""
+        opcode = instruction.opcode
+        return index == opcode.tied and opcode.flags & (op.LOADS | op.STORES) == op.LOADS and self.chip.generation >= 11
+
     def _route_through(self, queue: Queue, instruction: Instruction) -> int:
         """The route of the earlier accesses that are sure to write before this one does, or -1."""
         unit = instruction.opcode.unit
         if unit == op.LDS:
             in_order = queue.kind == queues.LOCAL and not instruction.field("gds")
         else:
-            in_order = queue.kind == queues.VECTOR and op.FLAT <= unit <= op.IMAGE
-        route = self._route(instruction) if in_order and queue.ordered else NO_ROUTE
+            vector = op.FLAT <= unit <= op.IMAGE and not self._may_reach_lds(instruction)
+            in_order = queue.kind == queues.VECTOR and vector
+        route = self._route(instruction) if in_order else NO_ROUTE
         return -1 if route == NO_ROUTE else route
 
     def _route(self, instruction: Instruction) -> int:
         if instruction.opcode.unit == op.LDS:
             return PLAIN_ROUTE
-        if self.chip.has_split_counters or self._may_reach_lds(instruction):
+        if self.chip.has_split_counters:
             return NO_ROUTE
         if _uses_sampler(instruction):
             return NO_ROUTE if self.chip.level == 1150 else SAMPLER_ROUTE  # gfx11.5 has a short cut for some samples
@@ -179,6 +189,9 @@ class WaitState:
         if opcode.unit == op.CONTROL:
             if chip.level < 910 and opcode.name == "s_barrier":
                 return self._drain(-1, "this chip cannot recover from a memory fault in a barrier")
+            if chip.generation < 11 and opcode.name.startswith("s_sendmsg"):
+                if instruction.srcs[0].value & 15 == _GEOMETRY_DONE:
+                    return self._drain(1 << counters.LOAD, "the geometry shader's output must be complete")
             if self.stale_vccz and chip.generation < 8 and branches_on_vcc(instruction):
                 return self.need_for(queues.USES_SCALAR_CACHE, "a scalar load can corrupt vccz")
         elif opcode.unit == op.LDS or (opcode.unit == op.FLAT and not chip.has_split_counters):
@@ -186,7 +199,7 @@ class WaitState:
                 return self.need_for(queues.FILLS_LDS, "it has yet to write LDS")
         elif chip.has_split_counters and opcode.flags & (op.LOADS | op.STORES) == op.STORES:
             if instruction.cache >> 3 & 3 == _SYSTEM_SCOPE and self.cautious:
-                return self._drain(counters.DS, "a store of system scope can overtake it")
+                return self._drain(~(1 << counters.DS | 1 << counters.EXP), "a store of system scope can overtake it")
         return 0
 
     # What an instruction changes.
@@ -212,7 +225,7 @@ class WaitState:
             self._issue(instruction)
         elif unit != op.VALU and instruction.opcode.flags & op.SIDE_EFFECT:
             if instruction.opcode.name.startswith("s_sendmsg"):
-                self._queue(queues.SCALAR).issue(instruction, queues.SENDS_DATA, instruction.defs, NO_ROUTE)
+                self._queue(queues.MESSAGES).issue(instruction, queues.SENDS_DATA, instruction.defs, NO_ROUTE)
         if self.chip.generation < 10:
             self._track_vccz(instruction)
 

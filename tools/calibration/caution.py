@@ -1,0 +1,126 @@
+"""The known ways in which llc waits or pads where the rules do not ask it to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from calibration.mutations import WAITS, Site, is_fix
+from wavec.isa import opcode as op
+from wavec.isa.instruction import Instruction
+from wavec.isa.queries import branches_on_vcc, is_call, overlap, sources_of
+from wavec.isa.wait_rules import counters
+from wavec.mir.function import MachineFunction
+
+ORDERS_MEMORY = re.compile(r"\b(fence|volatile|atomic|atomicrmw|cmpxchg)\b|llvm\.amdgcn\.s\.wait|i32 -2147483648\)")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A missed mutation, with the working instructions around it in layout order, nearest first."""
+
+    function: MachineFunction
+    site: Site
+    source: str
+    before: list[Instruction]
+    after: list[Instruction]
+
+    @property
+    def body(self) -> str:
+        """The function's IR."""
+        found = re.search(rf'^define[^@]*@"?{re.escape(self.function.name)}"?\(.*?^}}', self.source, re.M | re.S)
+        return found[0] if found else self.source
+
+    @property
+    def last(self) -> Instruction:
+        return self.before[0] if self.before else self.site.original
+
+    @property
+    def next(self) -> Instruction:
+        return self.after[0] if self.after else self.site.original
+
+
+def named(instruction: Instruction, pattern: str) -> bool:
+    return re.search(pattern, instruction.opcode.name) is not None
+
+
+def memory_model(scene: Scene) -> bool:
+    """A fence, an atomic or a volatile access in the IR asks for it. Machine code cannot show that."""
+    if named(scene.next, "s_barrier|_inv|_wb|wbinv") or named(scene.last, "s_barrier|_inv|_wb|wbinv"):
+        return True
+    return ORDERS_MEMORY.search(scene.body) is not None
+
+
+def ordered_overwrite(scene: Scene) -> bool:
+    """Two LDS loads write the same register, and LDS returns in order."""
+    loads = [each for each in scene.before + scene.after if each.opcode.unit == op.LDS]
+    return scene.next.opcode.unit == op.LDS and any(overlap(scene.next.defs, load.defs) for load in loads)
+
+
+def call_arguments(scene: Scene) -> bool:
+    """The callee waits for them anyway."""
+    return is_call(scene.next)
+
+
+def already_complete(scene: Scene) -> bool:
+    """The next instruction does use a load's register, but another wait covers it on every path."""
+    used = scene.next.defs + sources_of(scene.next)
+    return any(each.opcode.unit > op.VALU and overlap(each.defs, used) for each in scene.before + scene.after)
+
+
+def inline_assembly(scene: Scene) -> bool:
+    """Its operands do not show in machine code."""
+    return " asm " in scene.body
+
+
+def load_into_lds(scene: Scene) -> bool:
+    """Machine code does not show which LDS it fills. wavec's own code always waits."""
+    return any(named(each, "_load_lds_") for each in scene.before)
+
+
+def carry_in(scene: Scene) -> bool:
+    """The gfx942 and gfx950 manuals ask for no wait state before a carry-in."""
+    return scene.function.chip.level in range(940, 1000) and named(scene.next, "_co_ci_")
+
+
+def packed_result(scene: Scene) -> bool:
+    """llc takes bit 0 of op_sel_hi for the result's op_sel, which other instructions keep in the same place."""
+    packed = scene.last.opcode.flags & op.PACKED and scene.last.op_sel_hi & 1
+    return scene.function.chip.level in range(940, 1000) and bool(packed)
+
+
+def fresh_vccz(scene: Scene) -> bool:
+    """llc takes vccz for stale at the start of every block; we follow it across blocks."""
+    return branches_on_vcc(scene.next)
+
+
+def vgpr_release(scene: Scene) -> bool:
+    return named(scene.next, "s_sendmsg") and len(scene.after) > 1 and named(scene.after[1], "s_endpgm")
+
+
+WAIT_CLASSES: tuple[Callable[[Scene], bool], ...] = (
+    call_arguments,
+    load_into_lds,
+    ordered_overwrite,
+    memory_model,
+    inline_assembly,
+    already_complete,
+    fresh_vccz,
+)
+FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (vgpr_release, carry_in, packed_result, fresh_vccz, inline_assembly)
+
+
+def explain(function: MachineFunction, site: Site, source: str) -> str:
+    """The name of the first class that fits, or nothing."""
+    code = [instruction for block in function.blocks for instruction in block.instructions]
+    at = code.index(site.original)
+
+    def working(instructions: list[Instruction]) -> list[Instruction]:
+        idle = ("s_delay_alu", "s_clause")
+        kept = [i for i in instructions if counters.wait_of(i, function.chip) == counters.NOT_A_WAIT]
+        return [i for i in kept if not is_fix(i, None) and i.opcode.name not in idle]
+
+    scene = Scene(function, site, source, working(code[:at][::-1]), working(code[at + 1 :]))
+    classes = WAIT_CLASSES if site.group == WAITS else FIX_CLASSES
+    return next((each.__name__.replace("_", " ") for each in classes if each(scene)), "")
