@@ -15,17 +15,20 @@ import re
 import sys
 import time
 from collections import defaultdict
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
 
-from wavec.cli.compile import _options as make_options
+from wavec.cli.compile import make_options
 from wavec.cli.llc_flags import parse_flags
 from wavec.cli.reduce import add_compiler_flag, other_compiler
 from wavec.errors import Error
+from wavec.ir.module import Module
 from wavec.ir.printer import print_module
 from wavec.options import HSA_TRIPLE
 from wavec.quoting import to_bytes
 from wavec.reader import read_module
+from wavec.target import SHADER_CONVENTIONS
 from wavec.verify.fuzz import Failure, find_failure
 from wavec.verify.search import Request, reachable
 
@@ -42,35 +45,32 @@ def find_cases(paths: list[Path], match: str, kernels_only: bool) -> list[tuple[
     ]
 
 
-def isolate(file: Path, name: str) -> bytes:
-    """The function with what it needs, so that one refusal does not hide the rest of its file."""
-    text = file.read_bytes()
-    module = read_module(text)
-    needed = reachable(module, module.functions[name])
-    others = [function for function in module.functions.values() if function.blocks and function not in needed]
-    for function in others:
-        function.blocks, function.linkage = [], "external"
-    return to_bytes(print_module(module)) if others else text
-
-
 @lru_cache(maxsize=1)
-def whole_file(command: str, mcpu: str, file: Path) -> bytes:
-    compiler = other_compiler(command, make_options({"mcpu": mcpu}))
-    assert compiler is not None
-    return compiler(file.read_bytes())
+def read_file(file: Path) -> Module:
+    return read_module(file.read_bytes())
+
+
+def isolate(file: Path, name: str) -> tuple[bytes, str]:
+    """The function with what it needs, so that one refusal does not hide the rest of its file; and its triple."""
+    try:
+        whole = read_file(file)
+    except Error:
+        return file.read_bytes(), HSA_TRIPLE
+    needed = reachable(whole, whole.functions[name])
+    is_shader = any(function.convention in SHADER_CONVENTIONS for function in needed)
+    triple = whole.triple or ("amdgcn--" if is_shader else HSA_TRIPLE)
+    if all(function in needed for function in whole.functions.values() if function.blocks):
+        return file.read_bytes(), triple
+    module = copy(whole)
+    module.functions = {function.name: function for function in needed}
+    return to_bytes(print_module(module)), triple
 
 
 def judge(file: Path, name: str, flags: dict[str, str], given: argparse.Namespace) -> Failure | None:
+    text, triple = isolate(file, name)
+    flags = {"mtriple": triple} | flags
     options, request = make_options(flags), Request(seed=given.seed, trials=given.trials, function=name)
-    if given.compiler:
-        passed_on = [f"-{flag}={value}" for flag, value in ({"mtriple": HSA_TRIPLE} | flags).items() if flag != "mcpu"]
-        command = " ".join([given.compiler, *passed_on])
-        return find_failure(file.read_bytes(), options, request, lambda _: whole_file(command, flags["mcpu"], file))
-    try:
-        text = isolate(file, name)
-    except Error:
-        text = file.read_bytes()
-    return find_failure(text, options, request)
+    return find_failure(text, options, request, other_compiler(given.compiler, flags))
 
 
 def parse_arguments() -> tuple[argparse.Namespace, dict[str, str], list[Path]]:
@@ -105,7 +105,7 @@ def main() -> int:
                 lines = failure.message.splitlines()[: None if given.verbose else 3]
                 failures[failure.kind, failure.cause].append(f"{chip} {file}: " + "\n    ".join(lines))
     for (kind, cause), found in sorted(failures.items(), key=lambda item: (item[0][0], -len(item[1]))):
-        print(f"{len(found)} {kind}: {cause}", *found[: given.show], sep="\n    ")
+        print(f"{len(found)} {kind}: {cause}", *found[: given.show], sep="\n  ")
     counts = {"agree": len(cases) * len(chips) - sum(map(len, failures.values()))}
     for (kind, _), found in failures.items():
         counts[kind] = counts.get(kind, 0) + len(found)

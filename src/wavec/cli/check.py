@@ -5,14 +5,11 @@ from __future__ import annotations
 import argparse
 
 from wavec.api import declared_processor
-from wavec.cli.compile import _options as make_options
+from wavec.cli.compile import make_options
 from wavec.cli.console import display_name, read_input
 from wavec.cli.llc_flags import parse_flags
-from wavec.cli.run import _load as load_array
-from wavec.cli.run import _shape as parse_shape
-from wavec.cli.run import _value as parse_value
+from wavec.cli.run import load_array, parse_shape, parse_value
 from wavec.errors import UsageError
-from wavec.options import Options
 from wavec.verify.check import check_text, make_request
 from wavec.verify.search import Request
 
@@ -23,9 +20,9 @@ def main(arguments: list[str]) -> int:
     parser = new_parser("check", "Compare the IR, interpreted, with its machine code on the emulator.")
     parser.epilog = f"{COMPILE_FLAGS} Exit status: 0 if they agree, 3 if the code is wrong, 1 if it cannot be judged."
     parser.add_argument("--against", metavar="FILE", help="judge this object instead of wavec's own code")
-    given, path, text, options = parse_arguments(parser, arguments)
+    given, path, text, flags = parse_arguments(parser, arguments)
     code = read_input(given.against) if given.against else None
-    report = check_text(text, options, request_of(given), code, display_name(path))
+    report = check_text(text, make_options(flags), request_of(given), code, display_name(path))
     print(report)
     return report.exit_status
 
@@ -45,14 +42,14 @@ def new_parser(command: str, description: str) -> argparse.ArgumentParser:
 
 def parse_arguments(
     parser: argparse.ArgumentParser, arguments: list[str]
-) -> tuple[argparse.Namespace, str, bytes, Options]:
-    """The parser's own flags, the file's path and text, and the options that the other flags give."""
+) -> tuple[argparse.Namespace, str, bytes, dict[str, str]]:
+    """The parser's own flags, the file's path and text, and the compile flags."""
     given, rest = parser.parse_known_args(arguments)
     flags, paths = parse_flags(rest)
     if len(paths) != 1:
         raise UsageError(f"{parser.prog} takes one file")
     text = read_input(paths[0])
-    return given, paths[0], text, make_options({"mcpu": declared_processor(text)} | flags)
+    return given, paths[0], text, {"mcpu": declared_processor(text)} | flags
 
 
 def request_of(given: argparse.Namespace) -> Request:

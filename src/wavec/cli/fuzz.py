@@ -9,7 +9,7 @@ from functools import partial
 
 from wavec.batch import map_jobs
 from wavec.cli.check import COMPILE_FLAGS
-from wavec.cli.compile import _options as make_options
+from wavec.cli.compile import make_options
 from wavec.cli.console import show_progress, write_output
 from wavec.cli.llc_flags import parse_flags
 from wavec.cli.reduce import add_compiler_flag, other_compiler
@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _judge(seed: int, flags: Flags, command: str | None, text: bytes) -> Failure | None:
     options = make_options(flags)
-    return find_failure(text, options, Request(seed=seed, trials=1, function="k"), other_compiler(command, options))
+    return find_failure(text, options, Request(seed=seed, trials=1, function="k"), other_compiler(command, flags))
 
 
 def _try_seed(seed: int, flags: Flags, command: str | None) -> Failure | None:

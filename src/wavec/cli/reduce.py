@@ -10,12 +10,14 @@ from functools import partial
 
 from wavec.api import Compilation
 from wavec.cli.check import COMPILE_FLAGS, new_parser, parse_arguments, request_of
+from wavec.cli.compile import make_options
 from wavec.cli.console import display_name, write_output
 from wavec.errors import Error, UsageError
-from wavec.options import Options
 from wavec.reader import read_module
 from wavec.verify.fuzz import Compiler, find_failure
 from wavec.verify.reduce import reduce_failure
+
+_MEANINGFUL_FLAGS = ("mcpu", "mattr", "mtriple", "O", "denormal-fp-math", "denormal-fp-math-f32", "fp-contract")
 
 
 def main(arguments: list[str]) -> int:
@@ -23,11 +25,12 @@ def main(arguments: list[str]) -> int:
     parser.epilog = COMPILE_FLAGS
     parser.add_argument("-o", default="-", metavar="PATH", help="default: standard output")
     add_compiler_flag(parser)
-    given, path, text, options = parse_arguments(parser, arguments)
+    given, path, text, flags = parse_arguments(parser, arguments)
+    options = make_options(flags)
     with Compilation(text, options, display_name(path)):
         read_module(text)
     judge = partial(
-        find_failure, options=options, request=request_of(given), compiler=other_compiler(given.compiler, options)
+        find_failure, options=options, request=request_of(given), compiler=other_compiler(given.compiler, flags)
     )
     failure = judge(text)
     if failure is None or failure.kind == "not judged":
@@ -42,8 +45,10 @@ def add_compiler_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compiler", metavar="COMMAND", help="judge this llc-style command instead of wavec")
 
 
-def other_compiler(command: str | None, options: Options) -> Compiler | None:
-    return partial(_run_compiler, [*shlex.split(command), f"-mcpu={options.chip.name}"]) if command else None
+def other_compiler(command: str | None, flags: dict[str, str]) -> Compiler | None:
+    """The command gets the flags that decide what the code must do."""
+    passed_on = [f"-{name}={value}" for name, value in flags.items() if name in _MEANINGFUL_FLAGS and value]
+    return partial(_run_compiler, [*shlex.split(command), *passed_on]) if command else None
 
 
 def _run_compiler(command: list[str], text: bytes) -> bytes:

@@ -61,6 +61,7 @@ def pool(type: Type, kind: str) -> Array:
     choices = {
         "edge": lambda: edge_integer(random, type.bits),
         "extreme": lambda: random.choice((0, -1, -1, 1, -2)),
+        "random": lambda: random.getrandbits(type.bits),
         "small": lambda: random.randint(1, 12),
         "sizes": lambda: random.choice((1, 2, 4, 8, 16, 32, 64, 64, 128)),
         "bits": lambda: random.getrandbits(1),

@@ -15,8 +15,9 @@ from wavec.isa.chips import Chip
 from wavec.target import Target
 from wavec.verify.compare import Observed
 from wavec.verify.interpreter.data import Array, Data, Unsupported, filled, leaves, parts_of, recut, signed, wrapped
+from wavec.verify.interpreter.formats import SINGLE, format_of
 from wavec.verify.interpreter.machine import DYNAMIC_LDS_SIZE
-from wavec.verify.trial import LOCAL_ARGUMENT_SIZE, Trial, packed
+from wavec.verify.trial import LOCAL_ARGUMENT_SIZE, Trial, packed, travels_as_single
 
 _ARGUMENT_VGPRS, _RESULT_VGPRS = 31, 32
 _JUNK = 0xA5C3_96E7
@@ -57,7 +58,7 @@ def _launch(code: bytes, trial: Trial, settings: dict[str, Any]) -> emulator.Cou
 
 
 def _is_packed(type: Type, chip: Chip) -> bool:
-    return type.scalar.bits == 16 and type.kind == types.VECTOR
+    return type.scalar.bits == 16 and type.kind == types.VECTOR and chip.generation >= 8
 
 
 def _word_count(type: Type, chip: Chip) -> int:
@@ -69,6 +70,8 @@ def _to_words(data: Data, type: Type, attributes: Attributes, chip: Chip) -> Arr
     width, count = type.scalar.bits, _word_count(type, chip)
     if _is_packed(type, chip):
         return recut(data, 16, 32, count).bits
+    if travels_as_single(type, chip):
+        return SINGLE.encode(format_of(type).decode(data.bits))
     padded = 32 * type.scalar.words
     if attributes.has("signext"):
         bits = wrapped(signed(data.bits, width), padded)
@@ -80,6 +83,8 @@ def _to_words(data: Data, type: Type, attributes: Attributes, chip: Chip) -> Arr
 def _from_words(words: Array, type: Type, chip: Chip) -> Data:
     if _is_packed(type, chip):
         return recut(Data(words), 32, 16, type.count)
+    if travels_as_single(type, chip):
+        return Data(format_of(type).encode(SINGLE.decode(words)))
     return Data(wrapped(recut(Data(words), 32, 32 * type.scalar.words, type.count).bits, type.scalar.bits))
 
 

@@ -41,7 +41,9 @@ def find_failure(text: bytes, options: Options, request: Request, compiler: Comp
         if verdict.outcome == DIFFERS:
             is_value = "the IR gives" in verdict.detail
             return Failure("wrong", "a value differs" if is_value else "the emulator objects", str(verdict))
-    return None if report else Failure("not judged", _without_numbers(str(report)), str(report))
+    return (
+        None if report else Failure("not judged", _without_numbers(str(report).rpartition("judged: ")[2]), str(report))
+    )
 
 
 def _without_numbers(message: str) -> str:

@@ -12,7 +12,7 @@ from wavec.ir.types import Type
 from wavec.verify.edge_values import near_constants, pool
 from wavec.verify.interpreter.data import Array, wrapped
 
-_TAMED_AFTER = 2  # failures in one lane
+_RANDOM_AFTER, _TAMED_AFTER = 2, 3  # failures in one lane
 _BEFORE_CARRY = 256
 
 
@@ -30,6 +30,7 @@ STYLES = (
     Style("sizes", "edge", "edge"),
     Style("small", "small", "ordinary"),
     Style("64", "edge", "ordinary"),
+    Style("random", "random", "ordinary"),
     Style("sizes", "small", "positive"),
     Style("bits", "bits", "exact"),
     Style("1", "1", "ordinary"),
@@ -115,7 +116,7 @@ class Inputs:
         options = (
             (tame, _pick(pool(element, "ordinary" if is_float else "small"), hashes)),
             (mood == 7, _pick(pool(element, "extreme"), hashes)),
-            ((mood == 6) | (choice < 3), _random_bits(hashes, element.bits)),
+            ((mood == 6) | (self.failures[lanes] == _RANDOM_AFTER) | (choice < 3), _random_bits(hashes, element.bits)),
             (choice < 5, self._related(element, lanes, hashes)),
             (choice < 7, _pick(self.constants.pool(element), hashes)),
         )

@@ -187,7 +187,7 @@ class Search:
                 everywhere = len(error.lanes) == launch.exists.sum()
                 if everywhere and (failures.any() or isinstance(error, TooLong)):
                     return False
-                failures[error.lanes] += 1 + isinstance(error, TooLong)
+                failures[error.lanes] += 3 if isinstance(error, TooLong) else 1
             else:
                 return self._judge(trial)
         return False

@@ -13,9 +13,12 @@ from wavec.ir import types
 from wavec.ir.module import Function, Module
 from wavec.ir.types import Type
 from wavec.ir.values import Attributes, Value
+from wavec.isa.chips import Chip
 from wavec.options import HSA_TRIPLE, Options
 from wavec.verify.inputs import Inputs
+from wavec.verify.interpreter.buffers import raw_resources
 from wavec.verify.interpreter.data import Array, Data, Held, assembled, filled, leaves, parts_of, recut, to_bytes
+from wavec.verify.interpreter.formats import format_of
 from wavec.verify.interpreter.launch import Launch
 from wavec.verify.interpreter.machine import Machine
 from wavec.verify.interpreter.memory import POISON, PRIVATE_BASE, STATIC_BASE, Memory
@@ -131,11 +134,30 @@ class Trial:
                 given.pointees[index] = packed(type, _draw(inputs, type, index, lanes))
             if index in given.pointees or space == types.LOCAL:
                 given.arguments.append(None)
+            elif self._is_resource(argument):
+                bases = inputs.argument(types.pointer(types.GLOBAL), index << 12, lanes)
+                resources = Data(raw_resources(bases, self.options.chip.generation))
+                given.arguments.append(recut(resources, 128, argument.type.scalar.bits, argument.type.count))
             else:
-                given.arguments.append(
-                    _within_promises(_draw(inputs, argument.type, index, lanes), argument, attributes)
-                )
+                given.arguments.append(self._passable(_draw(inputs, argument.type, index, lanes), argument))
         return given
+
+    def _is_resource(self, argument: Value) -> bool:
+        if argument.type.bits != 128:
+            return False
+        accesses = [value for block in self.function.blocks for value in block.values if ".buffer." in value.text]
+        return any(argument in value.args[".load" not in value.text :] for value in accesses)
+
+    def _passable(self, held: Held, argument: Value) -> Held:
+        """Within the argument's range, and unchanged by the way that it is passed."""
+        parts = []
+        for (_, type), part in zip(leaves(argument.type), parts_of(held), strict=True):
+            bits = part.bits & (type.scalar.mask ^ argument.zeros)
+            if travels_as_single(type, self.options.chip) and not self.function.is_kernel:
+                format = format_of(type)
+                bits = np.where(format.is_signalling(bits), bits | format.quiet, bits)
+            parts.append(Data(bits))
+        return assembled(argument.type, parts)
 
     def _drawing_lanes(self, attributes: Attributes) -> Array:
         launch = self.launch
@@ -186,7 +208,6 @@ def _draw(inputs: Inputs, type: Type, index: int, lanes: Array) -> Held:
     return assembled(type, parts)
 
 
-def _within_promises(held: Held, argument: Value, attributes: Attributes) -> Held:
-    if isinstance(held, Data) and argument.zeros:
-        return Data(held.bits & (argument.type.scalar.mask ^ argument.zeros))
-    return held
+def travels_as_single(type: Type, chip: Chip) -> bool:
+    """Without 16-bit instructions, calls pass each 16-bit float converted to a float."""
+    return chip.generation < 8 and type.scalar in (types.F16, types.BF16)

@@ -78,7 +78,7 @@ class Flow(Expressions, ABC):
         scopes = [edge.scope for edge in target.edges]
         self.scope = [each for each in scopes[0] if all(each in scope for scope in scopes[1:])]
         own = [each for scope in scopes for each in scope if each not in self.scope]
-        for wanted in sorted(own[::-1], key=lambda each: each.used)[: self.random.randint(1, 3)]:
+        for wanted in sorted(own, key=lambda each: not each.used)[-self.random.randint(1, 3) :]:
             self.keep(self._phi(wanted.type, target.edges, wanted))
 
     def _incoming(self, type: Type, edge: Edge, preferred: Operand | None = None, sure: bool = False) -> Operand:

@@ -217,7 +217,8 @@ def _median(context: Context, value: Value, *args: Data) -> Data:
     step = Step(context, value)
     reals = [step.take(arg) for arg in args]
     for real in reals:
-        step.give_up(real.format.is_signalling(real.bits))
+        # Without DX10 clamping, LLVM lets a median of 0, 1 and NaN be NaN.
+        step.give_up(real.format.is_signalling(real.bits) if context.floats.dx10_clamp else np.isnan(real.value))
     ordered = np.sort([real.value for real in reals], axis=0)
     step.vague = True
     exact = np.where(np.isnan(ordered[2]), ordered[0], ordered[1])

@@ -10,7 +10,7 @@ from wavec.ir import ops, types
 from wavec.ir.module import Function, Module, Variable
 from wavec.ir.values import Block, Value
 from wavec.options import Options
-from wavec.verify.interpreter import accesses, matrices, shapes, waves
+from wavec.verify.interpreter import accesses, buffers, matrices, shapes, waves
 from wavec.verify.interpreter.context import Context, FloatRules, Handler
 from wavec.verify.interpreter.data import (
     Array,
@@ -41,7 +41,8 @@ class TooLong(Undefined):
 
 def _handler(value: Value) -> Handler:
     is_intrinsic = value.op == ops.INTRINSIC
-    handler = _OPERATIONS.get(value.text if is_intrinsic else value.op) or matrices.find_operation(value.text)
+    handler = _OPERATIONS.get(value.text if is_intrinsic else value.op)
+    handler = handler or matrices.find_operation(value.text) or buffers.find_operation(value.text)
     if handler is None:
         raise Unsupported(f"llvm.{value.text}" if is_intrinsic else f"the operation {ops.NAMES[value.op]}")
     return handler

@@ -19,7 +19,7 @@ from wavec.verify.interpreter.formats import FORMATS, Format, carried_format
 from wavec.verify.interpreter.launch import Launch
 
 PAGE = 256
-LOWEST_ADDRESS, ADDRESS_LIMIT = 1 << 16, 1 << 46
+ADDRESS_LIMIT = 1 << 46
 # Flat addresses of objects: one of these plus a 32-bit offset.
 STATIC_BASE, LOCAL_BASE, PRIVATE_BASE = 1 << 56, 2 << 56, 3 << 56
 APERTURES = {types.LOCAL: LOCAL_BASE, types.PRIVATE: PRIVATE_BASE}
@@ -107,7 +107,8 @@ class Memory:
         addresses = pointers.astype(np.int64) + APERTURES.get(space, 0)
         _forbid(addresses & (max(align, 1) - 1) != 0, lanes, "an access is misaligned")
         in_object = addresses >= STATIC_BASE
-        _forbid(~in_object & ((addresses < LOWEST_ADDRESS) | (addresses > ADDRESS_LIMIT - size)), lanes, _WILD)
+        lowest = PAGE if space == types.FLAT else 0  # only there is null no address
+        _forbid(~in_object & ((addresses < lowest) | (addresses > ADDRESS_LIMIT - size)), lanes, _WILD)
         if in_object.any():
             addresses = np.where(in_object, self._instance(addresses, lanes, size, in_object), addresses)
         if size <= min(align, PAGE):
