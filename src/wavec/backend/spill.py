@@ -16,7 +16,7 @@ from wavec.isa.operands import Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds, words_of
-from wavec.mir.slots import first_register
+from wavec.mir.slots import LANE_SLOT, STACK_SLOT, first_register
 
 _NEVER: Final = 1 << 28
 
@@ -29,7 +29,12 @@ def spill(function: MachineFunction, bank: int, home_bank: int, limit: int, roun
     sweep = _Sweep(liveness, bank, home_bank, limit, (preserved - 3) * (7 - round) // 6)
     for block in function.blocks:
         sweep.visit(block)
-    _Reloader(liveness, sweep.candidates, home_bank).run()
+    reloader = _Reloader(liveness, sweep.candidates, home_bank)
+    reloader.run()
+    if home_bank == LANE_SLOT:
+        function.spilled_sgprs += reloader.homes
+    elif home_bank == STACK_SLOT:
+        function.spilled_vgprs += reloader.homes
     return sweep.need
 
 
@@ -198,11 +203,13 @@ class _Reloader:
         self.liveness = liveness
         self.function = liveness.function
         self.candidates = candidates
+        self.homes = 0
         for candidate in candidates:
             if candidate is not None and candidate.cut != _NEVER:
                 candidate.evictions.reverse()
                 if candidate.home is None:
                     candidate.home = self.function.new_word(home_bank)
+                    self.homes += 1
 
     def run(self) -> None:
         for block in self.function.blocks:
