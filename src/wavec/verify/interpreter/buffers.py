@@ -40,8 +40,7 @@ def _place(context: Context, type: Type, resource: Data, offsets: list[Data], is
     context.forbid(resource.unsure(), "a buffer resource is poison")
     low, high, records, flags = recut(resource, 128 // len(resource.bits), 32, 4).bits.astype(np.int64)
     stride, generation = high >> 16, context.options.chip.generation
-    is_plain = (flags >> 28 == _RAW_RANGE_CHECK) if generation >= 10 else (flags & _RECORDS = 1 << 30
-_ADDS_LANE_ID == 0)
+    is_plain = (flags >> 28 == _RAW_RANGE_CHECK) if generation >= 10 else (flags & _ADDS_LANE_ID == 0)
     has_format = flags >> (15 if generation < 10 else 12) & 15 != 0
     context.forbid(((stride != 0) | ~is_plain | ~has_format)[None], "a buffer resource is not a raw one")
     *index, own, shared = (context.known(each, "a buffer offset").astype(np.int64) for each in offsets)
