@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import msgpack
 import numpy as np
@@ -76,7 +77,7 @@ def test_llvm_reads_the_code_object_through_its_dynamic_tables():
     segments = [[int(word, 16) for word in line[1:6] + line[-1:]] for line in lines if line[:1] == ["LOAD"]]
     assert len(segments) == 3
     assert all((address - offset) % align == 0 for offset, address, *_, align in segments)
-    assert all((one[1] + one[4]) // 4096 < other[1] // 4096 for one, other in zip(segments, segments[1:]))
+    assert all((one[1] + one[4]) // 4096 < other[1] // 4096 for one, other in pairwise(segments))
 
 
 def test_a_relative_address_of_nothing_cannot_be_linked():

@@ -58,8 +58,9 @@ def test_three_ways_to_one_object(mcpu, features, triple, version):
     assert summary(assemble(program.assembly().encode(), mcpu, features, triple)) == ours
 
 
+ESCAPED = '"\\'
 NAMES = ["v0", "s1", "vcc", "exec_lo", "n", "true", "0", "1e3", "a b", 'q"; .long 7 #', "back\\", "größe", "'", "max"]
-NAMES += [".LBB0_end", "x: [y]", ".end_amdgpu_metadata", "a@b", "// c", "/* c", "😀", "\t\x01"]
+NAMES += ["x: [y]", ".end_amdgpu_metadata", "a@b", "// c", "/* c", "😀", "\t\x01"]
 
 
 @pytest.mark.llvm
@@ -67,18 +68,21 @@ def test_names_stay_names():
     def quoted(name):
         return '"' + "".join(f"\\{byte:02x}" for byte in name.encode()) + '"'
 
-    kernels = [
-        f'kernel @{name}\n argument {name} 0 4 by_value\n s0 = s_mov_b32 @{name}("rel32@lo" 4)\n s_endpgm\n'
-        for name in map(quoted, NAMES)
+    # In .amdhsa_kernel alone, llvm-mc does not undo the escapes of a name.
+    functions = [
+        f'{"function" if set(name) & set(ESCAPED) else "kernel"} @{text}\n s0 = s_mov_b32 @{text}("rel32@lo" 4)\n'
+        for name, text in zip(NAMES, map(quoted, NAMES))
     ]
-    program = emit("chip gfx1100\n" + "".join(kernels))
+    arguments = [f" argument {quoted(name)} {4 * index} 4 by_value\n" for index, name in enumerate(NAMES)]
+    program = emit("".join(["chip gfx1100\nkernel @k\n", *arguments, " s_endpgm\n", *functions]))
     ours = summary(program.object())
-    assert [kernel[".name"] for kernel in ours["metadata"]["amdhsa.kernels"]] == NAMES
+    assert [argument[".name"] for argument in ours["metadata"]["amdhsa.kernels"][0][".args"]] == NAMES
+    assert set(NAMES) < set(ours["symbols"])
     assert summary(llvm_mc(program.assembly(), "gfx1100")) == ours
     assert summary(assemble(program.assembly().encode())) == ours
 
 
-@pytest.mark.parametrize("name", ['"two\\0alines"', '"nul\\00"', '".text"', '""', "k.kd"])
+@pytest.mark.parametrize("name", ['"two\\0alines"', '"nul\\00"', '".text"', '".LBB0_end"', '""', "k.kd"])
 def test_names_that_cannot_be_written_are_refused(name):
     with pytest.raises(wavec.CompileError, match="symbol"):
         emit(f"chip gfx900\nkernel @k\n s_endpgm\nkernel @{name}\n s_endpgm")

@@ -25,10 +25,10 @@ def test_every_way_into_a_cycle_sees_all_of_it():
     program = module(
         "kernel @k callees=(a)",
         "kernel @l callees=(b)",
-        "function @a callees=(b) vgprs=70",
+        "function @a callees=(b) vgprs=60",
         "function @b callees=(a) vgprs=3",
     )
-    assert [(kernel.vgprs, kernel.dynamic_stack) for kernel in program.kernels] == [(70, True)] * 2
+    assert [(kernel.vgprs, kernel.dynamic_stack) for kernel in program.kernels] == [(60, True)] * 2
 
 
 @pytest.mark.parametrize("callee", ['""', "elsewhere"])

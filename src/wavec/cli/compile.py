@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> int:
 
 
 def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
-    options = _options(flags)  # before reading, so that wrong usage does not wait for standard input
+    options = make_options(flags)  # before reading, so that wrong usage does not wait for standard input
     text, name = read_input(path), display_name(path)
     options.chip = find_chip(flags.get("mcpu") or declared_processor(text), flags.get("mattr", ""))
     is_machine_ir = flags.get("x", "mir" if path.endswith(".mir") or "run-pass" in flags else "ir") == "mir"
@@ -63,7 +63,7 @@ def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
         write_output(output, content)
 
 
-def _options(flags: dict[str, str]) -> Options:
+def make_options(flags: dict[str, str]) -> Options:
     options = Options(find_chip(flags.get("mcpu", ""), flags.get("mattr", "") if "mcpu" in flags else ""))
     options.triple = flags.get("mtriple", "")
     options.opt_level = int(flags.get("O", 2))
@@ -123,7 +123,7 @@ def _render(program: Program, filetype: str, options: Options) -> bytes:
 def _compile_files(inputs: list[str], flags: dict[str, str]) -> int:
     from wavec.batch import map_jobs
 
-    _options(flags)
+    make_options(flags)
     outputs = [default_output(path, _suffix(flags)) for path in inputs]
     if "o" in flags:
         if not os.path.isdir(flags["o"]):

@@ -34,9 +34,9 @@ def main(arguments: list[str]) -> int:
         raise UsageError(f"choose a kernel with --kernel: {', '.join(kernels) or 'the file lists none'}")
     name = options.kernel or next(iter(kernels))
     sizes = dict(enumerate(kernels.get(name, [])))
-    files = {word: _load(word) for word in options.arguments if word.endswith(".npy")}
+    files = {word: load_array(word) for word in options.arguments if word.endswith(".npy")}
     buffers = {word: array.copy() for word, array in files.items()}
-    values = [buffers[w] if w in buffers else _value(w, sizes.get(n, 4)) for n, w in enumerate(options.arguments)]
+    values = [buffers[w] if w in buffers else parse_value(w, sizes.get(n, 4)) for n, w in enumerate(options.arguments)]
     settings = {"dynamic_lds": options.dynamic_lds, "strict": not options.lenient, "trace": options.trace}
     counts = wavec.run(code, name, grid=options.grid, block=options.block, args=values, **settings)
     for path, array in buffers.items():
@@ -59,8 +59,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("file", help="an object or code object from any compiler, or LLVM IR")
     parser.add_argument("arguments", nargs="*", default=[])
     parser.add_argument("--kernel", help="needed if the file has several")
-    parser.add_argument("--grid", type=_shape, default=(1,), metavar="X[,Y[,Z]]", help="workgroups")
-    parser.add_argument("--block", type=_shape, default=(1,), metavar="X[,Y[,Z]]", help="work-items in a workgroup")
+    parser.add_argument("--grid", type=parse_shape, default=(1,), metavar="X[,Y[,Z]]", help="workgroups")
+    parser.add_argument(
+        "--block", type=parse_shape, default=(1,), metavar="X[,Y[,Z]]", help="work-items in a workgroup"
+    )
     parser.add_argument("--dynamic-lds", type=int, default=0, metavar="BYTES")
     parser.add_argument("--lenient", action="store_true", help="skip the checks of waits, hazards and registers")
     parser.add_argument("--trace", action="store_true", help="print each instruction as it runs")
@@ -69,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _shape(text: str) -> tuple[int, ...]:
+def parse_shape(text: str) -> tuple[int, ...]:
     try:
         return tuple(int(size) for size in text.split(","))
     except ValueError:
@@ -85,7 +87,7 @@ def _declared_sizes(code: bytes) -> dict[str, list[int]]:
         raise LaunchError("damaged code object: the metadata does not describe its kernels") from None
 
 
-def _load(path: str) -> np.ndarray[Any, Any]:
+def load_array(path: str) -> np.ndarray[Any, Any]:
     try:
         return np.lib.format.read_array(io.BytesIO(read_input(path)))
     except ValueError as error:
@@ -98,12 +100,12 @@ def _save(path: str, array: np.ndarray[Any, Any]) -> None:
     write_output(path, content.getvalue())
 
 
-def _value(word: str, size: int) -> object:
+def parse_value(word: str, size: int) -> object:
     prefix, _, number = word.rpartition(":")
     try:
         if word.endswith("]"):
             element, _, shape = word[:-1].partition("[")
-            return np.zeros(_shape(shape), _TYPES[element])
+            return np.zeros(parse_shape(shape), _TYPES[element])
         if prefix == "lds":
             return wavec.LocalMemory(int(number, 0))
         return _number(number, _TYPES[prefix or f"{_kind_of(number)}{8 * size}"])

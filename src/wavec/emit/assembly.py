@@ -21,9 +21,8 @@ def write_assembly(layout: Layout) -> str:
         lines.append(f'\t.amdgcn_target "amdgcn-amd-amdhsa--{module.chip.target_id}"')
         lines.append(f"\t.amdhsa_code_object_version {module.code_object_version}")
     lines.append("\t.text")
-    prefix = _unused_label_prefix(layout)
     for number, routine in enumerate(layout.routines):
-        lines += _routine(routine, f"{prefix}{number}_")
+        lines += _routine(routine, f".LBB{number}_")
     align, word, count = end_padding(module.chip)
     if layout.pads_code_end and count:
         lines += [f"\t.p2alignl {align.bit_length() - 1}, {word:#x}", f"\t.fill {count}, 4, {word:#x}"]
@@ -40,15 +39,6 @@ def write_assembly(layout: Layout) -> str:
         name = "amdgpu_metadata" if layout.os_abi == elf.OSABI_HSA else "amdgpu_pal_metadata"
         lines += ["", f"\t.{name}", *format_yaml(metadata), f"\t.end_{name}"]
     return "\n".join(lines) + "\n"
-
-
-def _unused_label_prefix(layout: Layout) -> str:
-    names = [routine.function.name for routine in layout.routines]
-    names += [operand.symbol for routine in layout.routines for _, operand in routine.code.symbol_uses]
-    for datum in layout.module.data:
-        names += [datum.name, *[name for _, name, _ in datum.pointers]]
-    longest_clash = max([len(name) for name in names if name.startswith(".LBB")], default=0)
-    return ".LBB" + "_" * longest_clash
 
 
 def _section(name: str) -> str:

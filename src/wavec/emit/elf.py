@@ -43,6 +43,7 @@ STB_WEAK: Final = 2
 STT_NOTYPE: Final = 0
 STT_OBJECT: Final = 1
 STT_FUNC: Final = 2
+STT_SECTION: Final = 3
 STT_AMDGPU_HSA_KERNEL: Final = 10
 
 STV_DEFAULT: Final = 0
@@ -140,6 +141,15 @@ class ElfFile:
         self.flags = flags
         self.sections: list[Section] = []
         self.symbols: list[Symbol] = []
+
+
+def relocation_width(type: int) -> int:
+    return 8 if type in (R_ABS64, R_REL64, R_RELATIVE64) else 4
+
+
+def patch(content: bytearray, relocation: Relocation, value: int) -> None:
+    width = relocation_width(relocation.type)
+    content[relocation.offset : relocation.offset + width] = (value % (1 << 8 * width)).to_bytes(width, "little")
 
 
 def align_up(value: int, align: int) -> int:

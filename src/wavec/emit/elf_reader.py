@@ -126,16 +126,12 @@ def _attach_relocations(table: Section, symbols: list[Symbol], sections: list[Se
     for entry in _entries(table, "<QIIq" if has_addends else "<QII"):
         address, type, index = entry[0], entry[1], entry[2]
         home = _section_holding(sections, address) if linked else _section_at(sections, table.info)
-        offset, width = address - home.address, relocation_width(type)
+        offset, width = address - home.address, elf.relocation_width(type)
         place = _slice(home.content, offset, width, "the place of a relocation")
         if index >= len(symbols):
             raise damaged(f"a relocation names symbol {index}, which is not there")
         addend = entry[3] if has_addends else int.from_bytes(place, "little", signed=True)
         home.relocations.append(Relocation(offset, type, symbols[index], addend))
-
-
-def relocation_width(type: int) -> int:
-    return 8 if type in (elf.R_ABS64, elf.R_REL64, elf.R_RELATIVE64) else 4
 
 
 def _section_holding(sections: list[Section], address: int) -> Section:

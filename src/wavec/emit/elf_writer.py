@@ -27,6 +27,9 @@ class StringTable:
 
 
 def write_relocatable(file: ElfFile) -> bytes:
+    has_addends = file.os_abi == elf.OSABI_HSA
+    if not has_addends:
+        _move_addends_into_place(file)
     sections = list(file.sections)
     number_sections(sections)
     strings = StringTable()
@@ -34,12 +37,29 @@ def write_relocatable(file: ElfFile) -> bytes:
     sections.append(symbols)
     for section in file.sections:
         if section.relocations:
-            table = relocation_table(".rela" + section.name, elf.SHF_INFO_LINK, section.relocations)
+            table = relocation_table(section.name, elf.SHF_INFO_LINK, section.relocations, has_addends)
             table.link = len(file.sections) + 1
             table.info = section.index
             sections.append(table)
     symbols.link = len(sections) + 1
     return write_file(file, elf.ET_REL, sections, strings, b"", 0)
+
+
+def _move_addends_into_place(file: ElfFile) -> None:
+    """Outside HSA, loaders expect the addend in the word to be patched, and local symbols as section offsets."""
+    starts: dict[Section, Symbol] = {}
+    for section in file.sections:
+        content = bytearray(section.content)
+        for relocation in section.relocations:
+            home = relocation.symbol.section
+            if home is not None and relocation.symbol.binding == elf.STB_LOCAL:
+                relocation.addend += relocation.symbol.offset
+                relocation.symbol = starts.setdefault(home, Symbol("", home))
+            elf.patch(content, relocation, relocation.addend)
+        section.content = bytes(content)
+    for start in starts.values():
+        start.type, start.binding = elf.STT_SECTION, elf.STB_LOCAL
+        file.symbols.append(start)
 
 
 def number_sections(sections: list[Section]) -> None:
@@ -75,15 +95,17 @@ def _write_symbol(out: BytesWriter, symbol: Symbol, strings: StringTable) -> Non
     write_i64_le(out, symbol.size)
 
 
-def relocation_table(name: str, flags: int, relocations: list[Relocation]) -> Section:
+def relocation_table(name: str, flags: int, relocations: list[Relocation], has_addends: bool = True) -> Section:
     out = BytesWriter()
     for relocation in relocations:
         write_i64_le(out, relocation.offset)
         write_u32_le(out, relocation.type)
         write_u32_le(out, relocation.symbol.index)
-        write_i64_le(out, relocation.addend)
-    table = Section(name, elf.SHT_RELA, flags, 8, out.getvalue())
-    table.entry_size = elf.RELOCATION_SIZE
+        if has_addends:
+            write_i64_le(out, relocation.addend)
+    prefix, type = (".rela", elf.SHT_RELA) if has_addends else (".rel", elf.SHT_REL)
+    table = Section(prefix + name, type, flags, 8, out.getvalue())
+    table.entry_size = elf.RELOCATION_SIZE if has_addends else elf.RELOCATION_SIZE - 8
     return table
 
 

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.emit.descriptor import PROPERTIES, RSRC1, RSRC2, descriptor_words
 from wavec.emit.elf import align_up
 from wavec.emit.resources import Resources, scratch_granule
+from wavec.mir.function import SHADER
 
 # By calling convention: PAL's name for the stage, and the address of its PGM_RSRC1 register. RSRC2 follows it.
 _STAGES: Final = {
@@ -25,8 +26,10 @@ _SPI_PS_INPUT_ADDR: Final = 0x286D0
 _SPILLED_SGPRS: Final = 4  # not registers, but Mesa reads them from the same list
 _SPILLED_VGPRS: Final = 8
 _REGISTER_COUNT_BITS: Final = 0x3FF
+_WORKGROUP_ID_BITS: Final = 0x380
 _FLOAT_MODE_BITS: Final = 0xFFFC00
 _MEM_ORDERED_BITS: Final = {"ps": 1 << 25, "vs": 1 << 27, "gs": 1 << 25, "hs": 1 << 24}
+_WGP_MODE_BITS: Final = {"gs": 1 << 27, "hs": 1 << 26}
 # Where PAL is told that a stage has waves of 32: a register, and its bit.
 _WAVE32_BITS: Final = {
     "cs": (0xB800, 1 << 15),
@@ -71,7 +74,7 @@ def mesa_kernel_header(resources: Resources, settings: dict[str, int]) -> list[i
 
 
 def pal_metadata(entries: list[tuple[Resources, dict[str, int]]]) -> dict[str, object]:
-    stages: dict[str, object] = {}
+    stages: dict[str, dict[str, str | int]] = {}
     registers: dict[int, int] = {}
     for resources, settings in entries:
         stage, address = _STAGES.get(resources.function.interface.convention, _COMPUTE)
@@ -82,6 +85,8 @@ def pal_metadata(entries: list[tuple[Resources, dict[str, int]]]) -> dict[str, o
             ".sgpr_count": max(resources.scalar_registers(), 1),
             ".vgpr_count": max(resources.vector_registers(), 1),
         }
+        if resources.function.chip.has_agprs:
+            stages["." + stage][".agpr_count"] = resources.agprs
         for register, value in _pal_registers(resources, settings, stage, address):
             registers[register // 4] = registers.get(register // 4, 0) | value
     return {"amdpal.pipelines": [{".hardware_stages": stages, ".registers": registers}]}
@@ -94,6 +99,7 @@ def _pal_registers(resources: Resources, settings: dict[str, int], stage: str, a
     if stage != "cs":
         rsrc1 &= _REGISTER_COUNT_BITS | _FLOAT_MODE_BITS
         rsrc1 |= _MEM_ORDERED_BITS.get(stage, 0) if chip.generation >= 10 else 0
+        rsrc1 |= 0 if chip.cumode else _WGP_MODE_BITS.get(stage, 0)
         rsrc2 &= 1
     if stage == "ps":
         inputs = resources.function.interface.pixel_inputs
@@ -105,6 +111,8 @@ def _pal_registers(resources: Resources, settings: dict[str, int], stage: str, a
 def _compute_registers(resources: Resources, settings: dict[str, int]) -> list[int]:
     """COMPUTE_PGM_RSRC1 and 2, with the parts that HSA's firmware would fill in."""
     words = descriptor_words(settings, resources.function.chip)
+    if resources.function.kind == SHADER and resources.function.chip.has_architected_sgprs:
+        words[RSRC2] |= _WORKGROUP_ID_BITS  # they cost no SGPRs
     return [words[RSRC1], words[RSRC2] | _lds_blocks(resources) << 15 | int(resources.scratch > 0)]
 
 

@@ -120,6 +120,7 @@ def _define(name: str, position: int, defined: set[str]) -> None:
 
 
 def _check_name(name: str, position: int) -> None:
-    """Assembly has no way to write these."""
-    if name in ("", ".") or name in SECTION_FLAGS or "\0" in name or "\n" in name or "\r" in name:
+    """Assembly has no way to write these, or keeps them for sections and labels."""
+    is_reserved = name in ("", ".") or name in SECTION_FLAGS or name.startswith(".L")
+    if is_reserved or "\0" in name or "\n" in name or "\r" in name:
         raise CompileError(f"{name!r} cannot be the name of a symbol", position)

@@ -141,7 +141,7 @@ class _DynamicTables:
         self.hash.entry_size = 4
         self.strings = Section(".dynstr", elf.SHT_STRTAB, elf.SHF_ALLOC, 1, strings.out.getvalue())
         pending = [item for section in loaded for item in section.relocations if _is_for_the_runtime(section, item)]
-        self.relocations = relocation_table(".rela.dyn", elf.SHF_ALLOC, pending)
+        self.relocations = relocation_table(".dyn", elf.SHF_ALLOC, pending)
         self.dynamic = Section(".dynamic", elf.SHT_DYNAMIC, elf.SHF_ALLOC | elf.SHF_WRITE, 8, self.entries())
         self.dynamic.entry_size = 16
         self.sections = [self.symbols, self.hash, self.strings, self.dynamic] + [self.relocations] * bool(pending)

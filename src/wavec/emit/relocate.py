@@ -6,7 +6,6 @@ from typing import Final
 
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
-from wavec.emit.elf_reader import relocation_width
 
 ABSOLUTE: Final = (elf.R_ABS32_LO, elf.R_ABS32_HI, elf.R_ABS32, elf.R_ABS64, elf.R_RELATIVE64)
 RELATIVE: Final = (elf.R_REL32, elf.R_REL64, elf.R_REL32_LO, elf.R_REL32_HI)
@@ -46,5 +45,4 @@ def apply_relocation(content: bytearray, section: Section, relocation: Relocatio
         value -= base + section.address + relocation.offset
     if relocation.type in _HIGH_HALVES:
         value >>= 32
-    width = relocation_width(relocation.type)
-    content[relocation.offset : relocation.offset + width] = (value % (1 << 8 * width)).to_bytes(width, "little")
+    elf.patch(content, relocation, value)
