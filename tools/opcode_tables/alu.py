@@ -121,6 +121,8 @@ def _modifier_traits(name: str, row: Row, examples: list[Example], level: int, p
         for example in examples
         for control in DPP_CONTROLS
     ]
+    if level < 910 and any(slot.size == "2" and slot.type != "mask" for slot in row.defs + row.srcs):
+        dpp = []  # llvm-mc takes some of these, but the hardware moves only 32 bits
     short = examples[-1].line
     sdwa = probe(Line(short.stem + "_sdwa", short.operands, ()))
     return traits + ["dpp"] * (any(dpp) and bool(row.srcs)) + ["sdwa"] * (sdwa is not None and bool(row.srcs))

@@ -7,6 +7,7 @@ import re
 # Debugging, prefetching and ray-tracing opcodes whose operands fit none of the patterns of their format.
 LEFT_OUT = re.compile(
     r"s_atc_probe|s_(buffer_)?prefetch_|image_bvh(8|_dual)|ds_bvh_stack_p|v_illegal|v_swap_b16|v_mfma_ld_scale"
+    r"|buffer_store_lds"
 )
 
 _VECTOR_MEMORY = r"(flat|global|scratch|t?buffer|image)_"

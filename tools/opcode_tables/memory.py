@@ -71,7 +71,7 @@ def _flat(row: Row, example: Example, data_banks: str) -> None:
 def _buffer(row: Row, example: Example, data_banks: str, level: int) -> None:
     if not example.line.operands:
         return
-    row.srcs.append(Slot("vaddr", "bits", "?", "o" if row.name.startswith("buffer_store_lds") else "vo"))
+    row.srcs.append(Slot("vaddr", "bits", "?", "vo"))
     row.srcs += [Slot("resource", "bits", "4", "s"), Slot("soffset", "bits", "1", "so" if level >= 1200 else "sco")]
     for size in _sizes_by_field(example, ("data",)).values():
         _add_data(row, Slot("data", "bits", size, data_banks))

@@ -32,7 +32,7 @@ from wavec.isa.forms import (
     exchange_low_bits,
 )
 from wavec.isa.instruction import Instruction
-from wavec.isa.memory_encoder import CACHE_FIELDS, NO_SADDR, offset_is_signed
+from wavec.isa.memory_encoder import CACHE_FIELDS, NO_SADDR, buffer_address_words, offset_is_signed
 from wavec.isa.opcode import (
     BRANCH,
     BUFFER,
@@ -260,7 +260,7 @@ class _Decoder:
         sizes = [slot.size for slot in opcode.srcs]
         in_agprs = 0  # a bit for each source
         if is_mfma:
-            instruction.fields = {name: self._get(name) for name in ("cbsz", "abid", "blgp")}
+            instruction.fields = {name: self._get(name) for name in names.MATRIX_FIELDS}
             in_agprs = self._get("op_sel_hi") & 3 | (self._get("acc") << 2 if opcode.tied < 0 else 0)
             if sizes[0] == 0:
                 sizes[:2] = [_SMALL_FLOAT_WORDS[self._get("cbsz")], _SMALL_FLOAT_WORDS[self._get("blgp")]]
@@ -338,7 +338,7 @@ class _Decoder:
         if slot.role != "vaddr":
             return images.data_words(instruction, self.chip) if unit == IMAGE else slot.size + instruction.field("tfe")
         if unit == BUFFER:
-            return instruction.field("offen") + instruction.field("idxen") + 2 * instruction.field("addr64")
+            return buffer_address_words(instruction)
         if unit == GLOBAL:
             return 1 if self._has_saddr() else 2
         if unit == SCRATCH and "sve" in self.layout.fields:

@@ -18,7 +18,9 @@ _GRADIENTS: Final = [1, 2, 3, 2, 1, 2, 2, 2]  # in each of the two directions
 def data_words(instruction: Instruction, chip: Chip) -> int:
     name = instruction.opcode.name
     words = (
-        4 if "gather4" in name or "msaa" in name or "bvh" in name else max(1, instruction.field("dmask").bit_count())
+        4
+        if "gather4" in name or "bvh" in name or ("msaa" in name and chip.generation >= 11)
+        else max(1, instruction.field("dmask").bit_count())
     )
     if instruction.field("d16") and not chip.has_unpacked_d16:
         words = (words + 1) // 2

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from wavec.isa.chips import Chip
 from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, fits_literal, literal_word
-from wavec.isa.formats import DPP, NO_FORMAT, SDWA, VOPC
+from wavec.isa.formats import DPP, NO_FORMAT, SDWA, VOP3P, VOPC
 from wavec.isa.forms import LONG, choose_form, extension_of, masks_are_vcc
 from wavec.isa.instruction import Instruction
+from wavec.isa.memory_encoder import buffer_address_words
 from wavec.isa.opcode import (
+    BUFFER,
     F16,
+    F64,
+    GLOBAL,
+    SCRATCH,
+    Opcode,
+    Slot,
     FIELD,
     HAS_CLAMP,
     HAS_DPP,
@@ -16,6 +23,7 @@ from wavec.isa.opcode import (
     HAS_OMOD,
     HAS_OP_SEL,
     HAS_SDWA,
+    HAS_SHORT,
     MATRIX,
     PACKED,
     PSEUDO,
@@ -23,7 +31,7 @@ from wavec.isa.opcode import (
     READS_VCC,
     VALU,
 )
-from wavec.isa.operands import AGPR, CONSTANT, FIRST_VGPR, M0, NULL, SGPR, SYMBOL, VCC, VGPR, Operand
+from wavec.isa.operands import ABSENT, AGPR, CONSTANT, FIRST_VGPR, M0, NULL, SGPR, SYMBOL, VCC, VGPR, Operand
 
 
 def operands_are_legal(instruction: Instruction, chip: Chip) -> bool:
@@ -31,8 +39,11 @@ def operands_are_legal(instruction: Instruction, chip: Chip) -> bool:
     return not operand_fault(instruction, chip)
 
 
-def operand_fault(instruction: Instruction, chip: Chip) -> str:
-    """What is wrong with the operands, or "" if nothing is."""
+def operand_fault(instruction: Instruction, chip: Chip, as_written: bool = False) -> str:
+    """What is wrong with the operands, or "" if nothing is.
+
+    `as_written` allows the literals that assemblers take but whose value a compiler cannot count on.
+    """
     opcode = instruction.opcode
     if opcode.unit == PSEUDO:
         return ""
@@ -41,13 +52,13 @@ def operand_fault(instruction: Instruction, chip: Chip) -> str:
     for index in range(len(opcode.defs)):
         if not instruction.defs[index].bank & opcode.defs[index].banks:
             return "a result is in the wrong register bank"
-    literals = _count_literals(instruction, chip)
+    literals = _count_literals(instruction, chip, as_written)
     if literals < 0:
         return "a source does not take this kind of operand"
     if literals > 1:
         return "more than one literal"
     if opcode.unit != VALU:
-        return "VGPRs and AGPRs are mixed" if chip.has_unified_registers and _mixes_data_banks(instruction) else ""
+        return _memory_fault(instruction, chip)
     if _scalar_reads(instruction) + literals > _bus_limit(instruction, chip):
         return "too many scalar sources for the constant bus"
     if literals and not chip.has_vop3_literal and choose_form(instruction, chip) == LONG:
@@ -55,7 +66,7 @@ def operand_fault(instruction: Instruction, chip: Chip) -> str:
     return _encoding_fault(instruction, chip, literals)
 
 
-def _count_literals(instruction: Instruction, chip: Chip) -> int:
+def _count_literals(instruction: Instruction, chip: Chip, as_written: bool) -> int:
     """The number of distinct literals, or -1 if a source does not fit its slot."""
     opcode = instruction.opcode
     count = 0
@@ -75,14 +86,37 @@ def _count_literals(instruction: Instruction, chip: Chip) -> int:
                     continue
             elif constant_code(operand.value, constant_type(instruction, index), slot.size, chip) != LITERAL_CODE:
                 continue
-            elif not banks & SYMBOL or not fits_literal(operand.value, slot):
+            elif not banks & SYMBOL or not _literal_fits(operand.value, slot, opcode, as_written):
                 return -1
-            elif slot.type == F16 and opcode.flags & PACKED:  # assemblers disagree on the width of a mix's literal
-                return -1
+            elif slot.type == F64 and (instruction.neg | instruction.abs) >> index & 1:
+                return -1  # assemblers take no modifier on the upper half of a double
             word = literal_word(operand.value, slot.type)
             count += word != last_word
             last_word = word
     return count
+
+
+def _literal_fits(value: int, slot: Slot, opcode: Opcode, as_written: bool) -> bool:
+    if as_written and slot.type != F64:
+        return value >> 32 == 0 or value >> 31 == (1 << 33) - 1
+    is_mix = slot.type == F16 and opcode.flags & PACKED != 0  # assemblers cannot write an f32 literal for it
+    return not is_mix and fits_literal(value, slot)
+
+
+def _memory_fault(instruction: Instruction, chip: Chip) -> str:
+    unit, srcs = instruction.opcode.unit, instruction.srcs
+    if chip.has_unified_registers and _mixes_data_banks(instruction):
+        return "VGPRs and AGPRs are mixed"
+    if not instruction.opcode.srcs:
+        return ""
+    if unit == BUFFER and srcs[0].size != buffer_address_words(instruction):
+        return "the address does not agree with offen, idxen and addr64"
+    if unit == GLOBAL and srcs[0].bank != ABSENT and srcs[0].size != (2 if srcs[1].bank == ABSENT else 1):
+        return "the vector address is one register with a scalar base, and two without"
+    if unit == SCRATCH and srcs[0].size + srcs[1].size != 1:
+        allowed = chip.has_scratch_with_both_addresses if srcs[0].size else chip.has_scratch_without_address
+        return "" if allowed else "this chip needs exactly one scratch address"
+    return ""
 
 
 def _mixes_data_banks(instruction: Instruction) -> bool:
@@ -130,7 +164,7 @@ def _encoding_fault(instruction: Instruction, chip: Chip, literals: int) -> str:
     if opcode.flags & MATRIX and instruction.srcs[2].bank & (VGPR | AGPR) and opcode.srcs[2].banks & AGPR:
         if instruction.srcs[2].bank != instruction.defs[0].bank:
             return "the accumulator and the result are in different banks"
-    if opcode.has_halves and not opcode.flags & HAS_LONG:
+    if opcode.has_halves and opcode.flags & (HAS_SHORT | HAS_LONG) == HAS_SHORT:
         for operand in instruction.defs + instruction.srcs:
             if operand.bank == VGPR and not FIRST_VGPR <= operand.register < FIRST_VGPR + 128:
                 return "this opcode reaches only v0 to v127"
@@ -149,7 +183,7 @@ def _modifiers_fit(instruction: Instruction, extension: int) -> bool:
         return False
     if instruction.omod and not opcode.flags & HAS_OMOD:
         return False
-    if instruction.op_sel and not opcode.flags & HAS_OP_SEL:
+    if instruction.op_sel and not opcode.flags & HAS_OP_SEL and not opcode.name.startswith("v_swmmac"):
         return False
     if instruction.abs and len(opcode.defs) == 2:  # the second result lies where the abs bits would
         return False
@@ -165,7 +199,7 @@ def _dpp_fits(instruction: Instruction, chip: Chip, extension: int) -> bool:
     opcode, srcs = instruction.opcode, instruction.srcs
     if not opcode.flags & HAS_DPP or srcs[0].bank != VGPR or (extension != DPP and not chip.has_dpp8):
         return False
-    if len(opcode.srcs) > 1 and srcs[1].bank != VGPR and chip.level < 1150:
+    if len(opcode.srcs) > 1 and srcs[1].bank != VGPR and (chip.level < 1150 or opcode.layout.format == VOP3P):
         return False
     return chip.generation >= 11 or choose_form(instruction, chip) != LONG
 

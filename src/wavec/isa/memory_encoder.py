@@ -26,6 +26,10 @@ def offset_is_signed(opcode: Opcode, chip: Chip) -> bool:
     return opcode.unit == GLOBAL or opcode.unit == SCRATCH or (opcode.unit == FLAT and chip.generation >= 12)
 
 
+def buffer_address_words(instruction: Instruction) -> int:
+    return instruction.field("offen") + instruction.field("idxen") + 2 * instruction.field("addr64")
+
+
 def memory_words(instruction: Instruction, chip: Chip) -> Words:
     opcode, layout = instruction.opcode, instruction.opcode.layout
     words = Words(opcode.words.first, opcode.words.second, opcode.words.third)

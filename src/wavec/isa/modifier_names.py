@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.isa.chips import Chip
+from wavec.isa.formats import VOP3P
 from wavec.isa.instruction import DLC, GLC, SC1, SLC
-from wavec.isa.opcode import LOADS, SMEM, STORES, Opcode
+from wavec.isa.opcode import LOADS, PACKED, SMEM, STORES, Opcode
 
 # In each list the index is the value of the field.
 OUTPUT_MODIFIERS: Final = ["", "mul:2", "mul:4", "div:2"]
@@ -23,6 +24,7 @@ BYPASS: Final = 3  # at system scope, this hint of a load or store goes by anoth
 # Modifiers that are one bit of the field with their name, in the order that assemblers want.
 FLAGS_BEFORE_OFFSET: Final = ["idxen", "offen", "addr64", "unorm"]
 FLAGS_AFTER_CACHE: Final = ["r128", "a16", "lds", "tfe", "lwe", "da", "d16", "gds", "done", "compr", "vm", "row_en"]
+MATRIX_FIELDS: Final = ["cbsz", "abid", "blgp"]
 WAIT_FIELDS: Final = ["wait_exp", "wait_vdst", "wait_va_vdst", "wait_vm_vsrc"]
 
 # dpp_ctrl from 0x100 up: a name, its first value, the argument that stands for that value, and how many follow.
@@ -47,6 +49,26 @@ def dpp_control_name(name: str, chip: Chip) -> str:
     return "row_newbcast" if name == "row_share" and chip.generation < 10 else name
 
 
+def has_dpp_control(name: str, chip: Chip) -> bool:
+    if name == "row_share" or name == "row_xmask":
+        return chip.level >= (910 if name == "row_share" else 1000)
+    return chip.generation < 10 or not name.startswith(("wave_", "row_bcast"))
+
+
+def source_digits(opcode: Opcode) -> str:
+    """For a list with an entry for each source, the digit of each entry's bit."""
+    return "012"[: len(opcode.srcs) - (opcode.tied >= 0)]
+
+
+def op_sel_digits(opcode: Opcode) -> str:
+    return opcode.op_sel_bits or source_digits(opcode) + ("" if opcode.flags & PACKED else "3")
+
+
+def negates_by_list(opcode: Opcode) -> bool:
+    """Whether assembly has neg_lo and neg_hi for it, and op_sel_hi is all ones unless given."""
+    return opcode.layout.format == VOP3P and "_mix" not in opcode.name
+
+
 def cache_bit_names(opcode: Opcode, chip: Chip) -> list[tuple[str, str, int]]:
     """Before gfx12: each cache bit's word in assembly, its field, and its value in `Instruction.cache`."""
     if 940 <= chip.level < 1000 and opcode.unit != SMEM:
@@ -67,6 +89,11 @@ def export_target_name(target: int) -> str:
     if target >= 20:
         return "prim" if target == 20 else f"dual_src_blend{target - 21}"
     return f"pos{target - 12}" if target >= 12 else f"mrt{target}" if target < 8 else "mrtz" if target == 8 else "null"
+
+
+def reads_small_floats(opcode: Opcode) -> bool:
+    """The SDWA form of such a conversion selects only its source."""
+    return opcode.name.endswith(("_fp8", "_bf8"))
 
 
 def uses_neg_for_blgp(opcode: Opcode, chip: Chip) -> bool:

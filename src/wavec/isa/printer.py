@@ -131,7 +131,7 @@ def _vector(instruction: Instruction, chip: Chip) -> str:
     names_halves = opcode.has_halves and instruction.op_sel != 0 and (form != LONG or not opcode.op_sel_bits)
     names_halves = names_halves or opcode.flags & ONLY_HALVES != 0
     operands = [_vector_operand(instruction, index, names_halves, chip) for index in written_operands(opcode)]
-    modifiers = _selection_modifiers(instruction, names_halves, chip) if form == LONG else []
+    modifiers = _selection_modifiers(instruction, chip) if form == LONG else []
     if instruction.clamp:
         modifiers.append("clamp")
     if instruction.omod:
@@ -151,10 +151,6 @@ def _suffix(opcode: Opcode, form: int, extension: int) -> str:
     return "_e64" if form == LONG else "_e32" if opcode.srcs else ""
 
 
-def _negates_by_list(opcode: Opcode) -> bool:
-    return opcode.layout.format == formats.VOP3P and "_mix" not in opcode.name
-
-
 def _vector_operand(instruction: Instruction, index: int, names_halves: bool, chip: Chip) -> str:
     opcode = instruction.opcode
     text = _operand_text(instruction, index, chip)
@@ -162,7 +158,11 @@ def _vector_operand(instruction: Instruction, index: int, names_halves: bool, ch
     operand = instruction.defs[index] if source < 0 else instruction.srcs[source]
     if names_halves and operand.bank == VGPR and slot_at(opcode, index).half:
         text += ".h" if instruction.op_sel >> (3 if source < 0 else min(source, 2)) & 1 else ".l"
-    if source < 0 or (not instruction.neg | instruction.abs and instruction.fields is None) or _negates_by_list(opcode):
+    if (
+        source < 0
+        or (not instruction.neg | instruction.abs and instruction.fields is None)
+        or names.negates_by_list(opcode)
+    ):
         return text
     if instruction.field("sext") >> source & 1:
         return f"sext({text})"
@@ -178,10 +178,10 @@ def _bit_list(name: str, value: int, bits: str) -> str:
     return f"{name}:[{','.join(['0' if bit == '-' else str(value >> int(bit) & 1) for bit in bits])}]"
 
 
-def _selection_modifiers(instruction: Instruction, names_halves: bool, chip: Chip) -> list[str]:
+def _selection_modifiers(instruction: Instruction, chip: Chip) -> list[str]:
     """The modifiers of a long encoding that come before clamp."""
     opcode, op_sel = instruction.opcode, instruction.op_sel
-    sources = "012"[: len(opcode.srcs) - (opcode.tied >= 0)]
+    sources = names.source_digits(opcode)
     modifiers = []
     if opcode.srcs and opcode.srcs[0].role == "attr" and instruction.srcs[0].value >> 8:
         modifiers.append("high")
@@ -192,18 +192,17 @@ def _selection_modifiers(instruction: Instruction, names_halves: bool, chip: Chi
     elif op_sel and opcode.name.startswith("v_swmmac"):
         modifiers.append(f"index_key:{op_sel}")
     elif op_sel:
-        bits = sources if opcode.flags & PACKED else opcode.op_sel_bits or sources + "3"
-        modifiers.append(_bit_list("op_sel", op_sel, bits))
+        modifiers.append(_bit_list("op_sel", op_sel, names.op_sel_digits(opcode)))
     if opcode.flags & PACKED:
         every = (1 << len(sources)) - 1
-        if instruction.op_sel_hi & every != (every if _negates_by_list(opcode) else 0):
+        if instruction.op_sel_hi & every != (every if names.negates_by_list(opcode) else 0):
             modifiers.append(_bit_list("op_sel_hi", instruction.op_sel_hi, sources))
-    if _negates_by_list(opcode):
+    if names.negates_by_list(opcode):
         for name, value in (("neg_lo", instruction.neg), ("neg_hi", instruction.abs)):
             if value:
                 modifiers.append(_bit_list(name, value, sources))
     if opcode.flags & MATRIX:
-        for name in ("cbsz", "abid", "blgp"):
+        for name in names.MATRIX_FIELDS:
             value = instruction.field(name)
             if value:
                 is_neg = name == "blgp" and names.uses_neg_for_blgp(opcode, chip)
@@ -239,7 +238,7 @@ def _sdwa_modifiers(instruction: Instruction) -> list[str]:
     format = instruction.opcode.short_format
     selectors = ["src0_sel"] if format == formats.VOP1 else ["src0_sel", "src1_sel"]
     modifiers = [f"{name}:{names.SELECTORS[instruction.field(name, WHOLE_WORD)]}" for name in selectors]
-    if format == formats.VOPC:
+    if format == formats.VOPC or names.reads_small_floats(instruction.opcode):
         return modifiers
     result = names.SELECTORS[instruction.field("dst_sel", WHOLE_WORD)]
     return [f"dst_sel:{result}", f"dst_unused:{names.UNUSED_BITS[instruction.field('dst_unused')]}", *modifiers]
