@@ -8,9 +8,18 @@ from wavec.ir import ops, types
 from wavec.ir.copy import copy_blocks
 from wavec.ir.edit import copy_edge, keep_only_edge, remove_pred
 from wavec.ir.module import Function
+from wavec.ir.offsets import signed
 from wavec.ir.ssa import Duplicates
-from wavec.ir.values import Block, Loop, Value
-from wavec.optimise.loops import add_preheaders, back_edge, blocks_of, count_trips, innermost_loops
+from wavec.ir.values import Block, Loop, Value, constant
+from wavec.optimise.loops import (
+    Induction,
+    add_preheaders,
+    back_edge,
+    blocks_of,
+    count_trips,
+    find_induction,
+    innermost_loops,
+)
 from wavec.optimise.speculation import FORBIDDEN, cost
 from wavec.optimise.unit import Unit
 
@@ -92,6 +101,16 @@ class _Copy:
         self.header = copy_blocks(blocks, self.values, self.blocks)[0]
 
 
+def _count_from_first(counter: Induction, copies: list[_Copy]) -> None:
+    """Each copy adds its own constant to the first one's counter, so that no chain of sums forms."""
+    type, step = counter.phi.type, signed(counter.step)
+    for index, copy in enumerate(copies):
+        increment, distance = copy.values[counter.increment], (index + 1) * step
+        increment.args = [copies[0].values[counter.phi], constant(type, distance)]
+        if abs(distance) > type.mask >> 1:
+            increment.flags = 0
+
+
 @final
 class _Unrolling:
     """Replaces a loop by `straight` copies in a row, and then a loop of `factor` copies if that is not 0."""
@@ -124,6 +143,11 @@ class _Unrolling:
             self._link(copies[index - 1], copies[index])
         if self.factor:
             self._link(copies[-1], copies[self.straight])
+        for phi in header.phis:
+            counter = find_induction(phi, self.loop)
+            if counter is not None and counter.step.op == ops.CONST:
+                _count_from_first(counter, copies[: self.straight])
+                _count_from_first(counter, copies[self.straight :])
         remove_pred(header, entry)
 
     def _add(self, copy: _Copy, duplicates: Duplicates) -> None:
