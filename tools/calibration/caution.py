@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from calibration.mutations import WAITS, Site, is_fix
 from wavec.isa import opcode as op
+from wavec.isa.hazard_rules.marks import VA_VDST, zeroed_fields
 from wavec.isa.instruction import Instruction
+from wavec.isa.operands import FIRST_TTMP, M0
 from wavec.isa.queries import branches_on_vcc, is_call, overlap, sources_of
 from wavec.isa.wait_rules import counters
-from wavec.mir.function import MachineFunction
+from wavec.mir.function import CALLABLE, MachineFunction
 
 ORDERS_MEMORY = re.compile(r"\b(fence|volatile|atomic|atomicrmw|cmpxchg)\b|llvm\.amdgcn\.s\.wait|i32 -2147483648\)")
 
@@ -86,13 +88,41 @@ def carry_in(scene: Scene) -> bool:
 
 def packed_result(scene: Scene) -> bool:
     """llc takes bit 0 of op_sel_hi for the result's op_sel, which other instructions keep in the same place."""
-    packed = scene.last.opcode.flags & op.PACKED and scene.last.op_sel_hi & 1
-    return scene.function.chip.level in range(940, 1000) and bool(packed)
+    producers = scene.after if scene.last.opcode.flags & op.BRANCH else scene.before[:1]
+    packed = [each for each in producers if each.op_sel_hi & 1 or named(each, "v_dot")]
+    used = scene.next.defs + scene.next.srcs
+    return scene.function.chip.level in range(940, 1000) and any(overlap(each.defs, used) for each in packed)
+
+
+def load_before_dpp(scene: Scene) -> bool:
+    """The manuals ask for wait states before DPP only after a VALU write."""
+    loaded = any(each.opcode.unit > op.VALU and overlap(each.defs, scene.next.srcs) for each in scene.before[:2])
+    return loaded and "dpp_ctrl" in (scene.next.fields or {})
+
+
+def trap_register(scene: Scene) -> bool:
+    """On gfx12 llc takes a ttmp register for s0."""
+    code = scene.before + scene.after
+    reads_ttmp = any(FIRST_TTMP <= source.register < M0 for each in code for source in sources_of(each))
+    uses_s0 = any(source.register in (0, 1) or FIRST_TTMP <= source.register < M0 for source in sources_of(scene.next))
+    return scene.function.chip.generation == 12 and reads_ttmp and uses_s0
+
+
+def eager_mask_wait(scene: Scene) -> bool:
+    """In wave64 on gfx11 llc waits straight after an SGPR's write; we wait before a read that can miss it."""
+    chip, fix = scene.function.chip, scene.site.original
+    scalar = named(fix, "depctr") and not zeroed_fields(fix) & VA_VDST
+    return (chip.generation, chip.wave_size) == (11, 64) and scalar
+
+
+def never_returns(scene: Scene) -> bool:
+    """The wait at the start of a function that the check, seeing no return, takes for a kernel."""
+    return not scene.before and scene.function.kind != CALLABLE
 
 
 def fresh_vccz(scene: Scene) -> bool:
     """llc takes vccz for stale at the start of every block; we follow it across blocks."""
-    return branches_on_vcc(scene.next)
+    return scene.function.chip.generation < 10 and branches_on_vcc(scene.next)
 
 
 def vgpr_release(scene: Scene) -> bool:
@@ -100,6 +130,7 @@ def vgpr_release(scene: Scene) -> bool:
 
 
 WAIT_CLASSES: tuple[Callable[[Scene], bool], ...] = (
+    never_returns,
     call_arguments,
     load_into_lds,
     ordered_overwrite,
@@ -108,7 +139,16 @@ WAIT_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     already_complete,
     fresh_vccz,
 )
-FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (vgpr_release, carry_in, packed_result, fresh_vccz, inline_assembly)
+FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (
+    vgpr_release,
+    carry_in,
+    packed_result,
+    load_before_dpp,
+    trap_register,
+    eager_mask_wait,
+    fresh_vccz,
+    inline_assembly,
+)
 
 
 def explain(function: MachineFunction, site: Site, source: str) -> str:

@@ -12,6 +12,7 @@ from wavec.isa.operands import NULL, VCC
 from wavec.isa.wait_rules import counters
 from wavec.mir.function import MachineBlock, MachineFunction
 
+CACHE_LINE = 64
 WAITS = "waits"
 FIXES = "hazard fixes"
 
@@ -37,6 +38,12 @@ def is_fix(instruction: Instruction, following: Instruction | None) -> bool:
     return name in ("s_nop", "v_nop", "s_waitcnt_depctr")
 
 
+def is_padding(rest_of_block: list[Instruction]) -> bool:
+    """The assembler aligns loops, and the code after a kernel's preamble, with s_nop 0."""
+    aligned = (rest_of_block[-1].position + 4) % CACHE_LINE == 0
+    return aligned and all(each.opcode.name == "s_nop" and not each.srcs[0].value for each in rest_of_block)
+
+
 def shortened(fix: Instruction, chip: Chip) -> list[Instruction]:
     """An s_nop loses only one wait state, so that the count is tested too."""
     if fix.opcode.name == "s_nop" and fix.srcs[0].value:
@@ -50,7 +57,7 @@ def sites_of(function: MachineFunction) -> list[Site]:
         for index, (instruction, following) in enumerate(zip(block.instructions, [*block.instructions[1:], None])):
             if counters.wait_of(instruction, function.chip) != counters.NOT_A_WAIT:
                 sites.append(Site(WAITS, block, index, instruction, []))
-            elif is_fix(instruction, following):
+            elif is_fix(instruction, following) and not is_padding(block.instructions[index:]):
                 sites.append(Site(FIXES, block, index, instruction, shortened(instruction, function.chip)))
     return sites
 

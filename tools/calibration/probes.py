@@ -18,7 +18,7 @@ LONGEST_BLOCK = 9
 
 INSTRUCTION = re.compile(r"^ {4,6}((?:\S.* = )?(?:[a-z-]+ )*((?:[SV]|DS|FLAT|GLOBAL|SCRATCH|BUFFER)_\w+).*)$", re.M)
 UNWANTED = re.compile(
-    r"BRANCH|SETPC|SWAPPC|GETPC|ENDPGM|WAIT|S_NOP|S_CLAUSE|TRAP|GPR_IDX|MOVREL|PSEUDO|_LDS_|GWS|DUAL|ORDERED|[@%&{]|target-"
+    r"BRANCH|SETPC|SWAPPC|GETPC|ENDPGM|WAIT|S_NOP|S_CLAUSE|TRAP|GPR_IDX|MOVREL|PSEUDO|_LDS_|GWS|WBL2|DUAL|ORDERED|[@%&{]|target-"
 )
 NOISE = re.compile(r" :: .*|, debug-\w+ .*|\b(killed|renamable|undef|dead|internal) |, implicit(-def)? \$[vas]gpr\w+")
 REGISTERS = re.compile(r"\$([vas])gpr\d+((?:_[vas]gpr\d+)*)")
@@ -82,6 +82,8 @@ def probe_objects(texts: list[str], mcpu: str, features: str, count: int) -> lis
     objects = []
     for seed in range(count // FUNCTIONS_IN_A_FILE):
         chance = random.Random(seed)
-        functions = [probe_function(f"p{seed}_{n}", families, favourites, chance) for n in range(FUNCTIONS_IN_A_FILE)]
-        objects.append(run_llc("".join(functions), mcpu, features, *flags))
+        names = [f"p{seed}_{n}" for n in range(FUNCTIONS_IN_A_FILE)]
+        kernels = "".join(f"  define amdgpu_kernel void @{name}() {{ ret void }}\n" for name in names)
+        functions = "".join(probe_function(name, families, favourites, chance) for name in names)
+        objects.append(run_llc(f"--- |\n{kernels}...\n{functions}", mcpu, features, *flags))
     return objects

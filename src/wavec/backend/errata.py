@@ -6,8 +6,10 @@ from typing import Final
 
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
+from wavec.isa.hazard_rules.marks import VM_VSRC
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_VGPR, VGPR, Operand, physical
+from wavec.isa.queries import is_parameter_load
 from wavec.isa.wait_rules import counters
 from wavec.isa.wait_rules.counters import control
 from wavec.mir.function import SHADER, MachineFunction
@@ -19,6 +21,8 @@ _NORMAL_PRIORITY: Final = 2
 def avoid_errata(function: MachineFunction) -> None:
     if function.chip.level == 910 and function.vgprs % 8 == 0:
         _move_shift_amounts(function)
+    if function.chip.generation == 11 and function.kind == SHADER:
+        _guard_parameter_loads(function)
     if function.chip.level == 1150 and function.kind == SHADER:
         _yield_after_exports(function)
 
@@ -50,14 +54,27 @@ def _shift_with_low_amount(shift: Instruction, chip: Chip) -> list[Instruction]:
     swaps: list[Instruction] = []
     for half in (0, 1, 0, 1):
         one, other = physical(low + half), physical(high + half)
-        swaps.append(swap_instruction(one, other, chip, shift.position))
+        swaps.append(Instruction(chip.opcode("v_swap_b32"), [one, other], [other, one], shift.position))
     moved = Instruction(shift.opcode, [renamed(shift.defs[0])], [renamed(each) for each in shift.srcs], shift.position)
     drain = counters.wait_instructions(counters.everything_but_stores(chip), chip, shift.position)
     return [*drain, *swaps[:2], moved, *swaps[2:]]
 
 
-def swap_instruction(one: Operand, other: Operand, chip: Chip, position: int) -> Instruction:
-    return Instruction(chip.opcode("v_swap_b32"), [one, other], [other, one], position)
+def _guard_parameter_loads(function: MachineFunction) -> None:
+    """On gfx11 such a load can overwrite a VGPR that a memory instruction has yet to read, unless the VALU ran since."""
+    for block in function.blocks:
+        out: list[Instruction] = []
+        unread = block is not function.blocks[0]
+        for instruction in block.instructions:
+            unit = instruction.opcode.unit
+            if is_parameter_load(instruction):
+                if unread:
+                    out.append(control(function.chip, "s_waitcnt_depctr", 0xFFFF & ~VM_VSRC, instruction.position))
+                unread = False
+            elif unit == op.VALU or unit >= op.LDS:
+                unread = unit != op.VALU and unit != op.EXPORT
+            out.append(instruction)
+        block.instructions = out
 
 
 def _yield_after_exports(function: MachineFunction) -> None:

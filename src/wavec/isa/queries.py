@@ -16,6 +16,10 @@ def is_return(instruction: Instruction) -> bool:
     return instruction.opcode.flags & op.ENDS_FLOW != 0 and instruction.opcode.name == "s_setpc_b64"
 
 
+def is_parameter_load(instruction: Instruction) -> bool:
+    return instruction.opcode.name == "lds_param_load" or instruction.opcode.name == "lds_direct_load"
+
+
 def branches_on_vcc(instruction: Instruction) -> bool:
     flags = instruction.opcode.flags
     return flags & op.BRANCH != 0 and flags & op.READS_VCC != 0

@@ -40,9 +40,14 @@ def _waits_for_all(instruction: Instruction, traits: int, counter: int, chip: Ch
 
 @final
 class ScalarWriteAfterVectorMemory(Hazard):
+    def __init__(self, cautious: bool) -> None:
+        self.cautious = cautious  # LLVM overlooks that s_and_saveexec and its like write exec
+
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
         if traits & (t.SALU | t.SMEM) and marks.kinds & _VECTOR_MEMORY_READ:
-            mark = marks.find_on(_VECTOR_MEMORY_READ, _scalar_results(instruction))
+            mark = marks.find_on(
+                _VECTOR_MEMORY_READ, _scalar_results(instruction) if self.cautious else instruction.defs
+            )
             if mark is not None:
                 return Need(m.DEPENDENCY_COUNTERS, m.VM_VSRC, mark, "vector memory has yet to read this SGPR")
         return None
@@ -90,7 +95,11 @@ class ExecWriteAfterScalarRead(Hazard):
         elif traits & t.DEPENDENCY_WAIT:
             if m.zeroed_fields(instruction) & m.SA_SDST:
                 marks.drop(_EXEC_READ)
-        elif traits & t.MEMORY or instruction.opcode.flags & op.READS_EXEC or _names_exec(instruction.srcs):
+        elif (
+            traits & (t.MEMORY | t.SENDS_M0)
+            or instruction.opcode.flags & op.READS_EXEC
+            or _names_exec(instruction.srcs)
+        ):
             marks.add(_EXEC_READ, EXEC, 2, FOREVER, instruction)
 
 
@@ -107,13 +116,13 @@ class BranchBetweenLdsAndVectorMemory(Hazard):
         self.chip = chip
 
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
-        if not traits & (t.LDS | t.VMEM) or instruction.opcode.unit == op.FLAT:
+        if not traits & (t.LDS | t.VMEM):
             return None
         mark = marks.find(_VMEM_THEN_BRANCH if traits & t.LDS else _LDS_THEN_BRANCH)
         return None if mark is None else Need(m.STORE_COUNTER, 0, mark, "a branch lies between LDS and vector memory")
 
     def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
-        accesses = traits & (t.LDS | t.VMEM) != 0 and instruction.opcode.unit != op.FLAT
+        accesses = traits & (t.LDS | t.VMEM) != 0
         if accesses or _waits_for_all(instruction, traits, counters.STORE, self.chip):
             marks.drop(_LDS_USED | _VMEM_USED | _LDS_THEN_BRANCH | _VMEM_THEN_BRANCH)
             if accesses:

@@ -6,12 +6,11 @@ from typing import Final, final
 
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
-from wavec.isa.constants import is_inline
 from wavec.isa.hazard_rules import marks as m
 from wavec.isa.hazard_rules import traits as t
 from wavec.isa.hazard_rules.marks import FOREVER, Hazard, Marks, Need
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import CONSTANT, SYMBOL, VCC, VGPR, Operand, physical
+from wavec.isa.operands import M0, VCC, VGPR, Operand, physical
 from wavec.isa.queries import sources_of, writes_exec
 
 _MATRIX_RESULT: Final = 1 << 0
@@ -26,6 +25,7 @@ _SALU_WROTE: Final = 1 << 8
 _VALU_WROTE: Final = 1 << 9
 _VALU_WROTE_VCC: Final = 1 << 10
 _SCALAR_WRITES: Final = _SALU_WROTE | _VALU_WROTE | _VALU_WROTE_VCC
+_FIELDS: Final = [(_SALU_WROTE, m.SA_SDST), (_VALU_WROTE, m.VA_SDST), (_VALU_WROTE_VCC, m.VA_VCC)]
 
 _SCALAR_END: Final = VCC + 2
 ALL_PAIRS: Final = (1 << _SCALAR_END // 2) - 1
@@ -33,6 +33,13 @@ ALL_PAIRS: Final = (1 << _SCALAR_END // 2) - 1
 
 def _drains_valu(instruction: Instruction, traits: int) -> bool:
     return traits & t.MEMORY != 0 or (traits & t.DEPENDENCY_WAIT != 0 and m.zeroed_fields(instruction) & m.VA_VDST != 0)
+
+
+def _reads_other_half(consumer: Instruction, index: int, producer: Instruction) -> bool:
+    slots = consumer.opcode.srcs
+    if not producer.opcode.defs[0].half or index >= len(slots) or not slots[index].half:
+        return False
+    return consumer.op_sel >> index & 1 != producer.op_sel >> 3 & 1
 
 
 @final
@@ -56,8 +63,12 @@ class TranscendentalUse(Hazard):
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
         if not traits & t.VALU or not marks.kinds & (_LAST_TRANSCENDENTAL | _PREVIOUS_TRANSCENDENTAL):
             return None
-        mark = marks.find_on(_LAST_TRANSCENDENTAL | _PREVIOUS_TRANSCENDENTAL, sources_of(instruction))
-        return None if mark is None else Need(m.DEPENDENCY_COUNTERS, m.VA_VDST, mark, "a transcendental result is read")
+        for mark in marks.all:
+            if mark.kinds & (_LAST_TRANSCENDENTAL | _PREVIOUS_TRANSCENDENTAL):
+                for index, source in enumerate(sources_of(instruction)):
+                    if mark.overlaps(source) and not _reads_other_half(instruction, index, mark.producer):
+                        return Need(m.DEPENDENCY_COUNTERS, m.VA_VDST, mark, "a transcendental result is read")
+        return None
 
     def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
         if traits & t.TRANSCENDENTAL:
@@ -76,12 +87,14 @@ class PartialForwarding(Hazard):
     """
 
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
-        if not traits & t.VALU or marks.find_on(_NEW_HALF, instruction.srcs) is None:
+        if not traits & t.VALU or not marks.kinds & _NEW_HALF:
             return None
-        mark = marks.find_on(_OLD_HALF, instruction.srcs)
-        if mark is None or len({each.register for each in instruction.srcs if each.bank == VGPR}) < 2:
-            return None
-        return Need(m.DEPENDENCY_COUNTERS, m.VA_VDST, mark, "two VGPRs written under different exec masks are read")
+        for source in instruction.srcs:
+            if marks.find_on(_NEW_HALF, [source]) is not None:
+                mark = marks.find_on(_OLD_HALF, [each for each in instruction.srcs if each.register != source.register])
+                if mark is not None:
+                    return Need(m.DEPENDENCY_COUNTERS, m.VA_VDST, mark, "VGPRs written under two exec masks are read")
+        return None
 
     def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
         if traits & t.VALU:
@@ -120,18 +133,12 @@ class ScalarForwarding(Hazard):
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
 
-    def is_exposed(self, marks: Marks, result: Operand) -> bool:
-        raise NotImplementedError
-
-    def note_reads(self, marks: Marks, instruction: Instruction, traits: int) -> None:
-        raise NotImplementedError
-
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
         if not marks.kinds & _SCALAR_WRITES or not traits & (t.VALU | t.SALU | t.JUMP):
             return None
         sources = _scalar_sources(instruction, self.chip.mask_words)
         need: Need | None = None
-        for kind, field in ((_SALU_WROTE, m.SA_SDST), (_VALU_WROTE, m.VA_SDST), (_VALU_WROTE_VCC, m.VA_VCC)):
+        for kind, field in _FIELDS:
             if traits & t.JUMP:
                 mark = marks.find(kind)
             else:
@@ -141,70 +148,58 @@ class ScalarForwarding(Hazard):
                 need = Need(m.DEPENDENCY_COUNTERS, fields, mark, "an SGPR that the VALU has read was written again")
         return need
 
-    def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
-        if traits & t.VALU:
-            self.note_reads(marks, instruction, traits)
-        elif traits & t.SALU:
-            self._step_scalar_reads(marks, instruction)
-        else:
-            self._step_waits(marks, instruction, traits)
+    def expose(self, marks: Marks, result: Operand, instruction: Instruction, traits: int) -> None:
+        """Marks a write that the next reader may miss."""
+        kind = _SALU_WROTE if traits & t.SALU else _VALU_WROTE_VCC if result.register >= VCC else _VALU_WROTE
+        if result.register >= VCC:
+            marks.drop_within(_SCALAR_WRITES & ~kind, result)
+        marks.add(kind, result.register, result.size, FOREVER, instruction)
+
+    def settle(self, marks: Marks, instruction: Instruction, traits: int) -> None:
+        """Clears the writes that the instruction waits for."""
+        if not marks.kinds & _SCALAR_WRITES:
             return
-        for result in instruction.defs:
-            if result.register < _SCALAR_END and self.is_exposed(marks, result):
-                kind = _SALU_WROTE if traits & t.SALU else _VALU_WROTE_VCC if result.register >= VCC else _VALU_WROTE
-                if result.register >= VCC:
-                    marks.drop_within(_SCALAR_WRITES & ~kind, result)
-                marks.add(kind, result.register, result.size, FOREVER, instruction)
-
-    def _step_scalar_reads(self, marks: Marks, instruction: Instruction) -> None:
-        """The SALU does wait for the VALU's writes before it reads."""
-        if marks.kinds & (_VALU_WROTE | _VALU_WROTE_VCC):
-            for source in instruction.srcs:
-                if 0 <= source.register < _SCALAR_END and self.is_exposed(marks, source):
-                    marks.drop(_VALU_WROTE_VCC if source.register >= VCC else _VALU_WROTE)
-
-    def _step_waits(self, marks: Marks, instruction: Instruction, traits: int) -> None:
         if traits & t.DEPENDENCY_WAIT:
             zeroed = m.zeroed_fields(instruction)
-            kinds = _SALU_WROTE if zeroed & m.SA_SDST else 0
-            kinds |= _VALU_WROTE if zeroed & m.VA_SDST else 0
-            marks.drop(kinds | (_VALU_WROTE_VCC if zeroed & m.VA_VCC else 0))
-        elif self.chip.generation >= 12 and instruction.opcode.unit in (op.SMEM, op.BUFFER, op.IMAGE):
-            marks.drop(_SCALAR_WRITES)
+            for kind, field in _FIELDS:
+                if zeroed & field:
+                    marks.drop(kind)
+        elif traits & t.SALU:  # it does wait for the VALU's writes before it reads an SGPR
+            for source in instruction.srcs:
+                if 0 <= source.register < M0:
+                    marks.drop(_VALU_WROTE_VCC if VCC <= source.register < _SCALAR_END else _VALU_WROTE)
 
 
 @final
 class MaskForwarding(ScalarForwarding):
-    """gfx11 in wave64: only the lane mask that the VALU read last is exposed."""
+    """gfx11 in wave64: the first write of an SGPR after its use as a lane mask is exposed."""
 
-    def is_exposed(self, marks: Marks, result: Operand) -> bool:
-        return marks.find_on(_MASK_READ, [result]) is not None
-
-    def note_reads(self, marks: Marks, instruction: Instruction, traits: int) -> None:
-        if marks.kinds & _MASK_READ and self._reads_scalar(instruction):
-            marks.drop(_MASK_READ)
-        if traits & t.DIV_FMAS:
-            marks.add(_MASK_READ, VCC, 2, FOREVER, instruction)
-        elif traits & (t.SELECT | t.CARRY_IN) and 0 <= instruction.srcs[2].register < _SCALAR_END:
-            marks.add(_MASK_READ, instruction.srcs[2].register, 2, FOREVER, instruction)
-
-    def _reads_scalar(self, instruction: Instruction) -> bool:
-        for source, slot in zip(instruction.srcs, instruction.opcode.srcs):
-            if 0 <= source.register < _SCALAR_END or source.bank == SYMBOL:
-                return True
-            if source.bank == CONSTANT and not is_inline(source.value, slot, self.chip):
-                return True
-        return False
+    def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
+        self.settle(marks, instruction, traits)
+        for result in instruction.defs:
+            if result.register < _SCALAR_END and marks.find_on(_MASK_READ, [result]) is not None:
+                marks.drop_within(_MASK_READ, result)
+                if traits & (t.VALU | t.SALU):
+                    self.expose(marks, result, instruction, traits)
+        if traits & (t.DIV_FMAS | t.SELECT | t.CARRY_IN):
+            mask = VCC if traits & t.DIV_FMAS else instruction.srcs[2].register
+            if 0 <= mask < _SCALAR_END:
+                marks.add(_MASK_READ, mask, 1, FOREVER, instruction)
+                marks.add(_MASK_READ, mask + 1, 1, FOREVER, instruction)
 
 
 @final
 class PairForwarding(ScalarForwarding):
-    """gfx12: every pair of SGPRs that the VALU has ever read is exposed."""
+    """gfx12: every write to a pair of SGPRs that the VALU has ever read is exposed."""
 
-    def is_exposed(self, marks: Marks, result: Operand) -> bool:
-        return marks.pairs & _pairs_of(result) != 0
-
-    def note_reads(self, marks: Marks, instruction: Instruction, traits: int) -> None:
-        for source in _scalar_sources(instruction, self.chip.mask_words):
-            if 0 <= source.register < _SCALAR_END:
+    def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
+        self.settle(marks, instruction, traits)
+        if traits & t.VALU:
+            for source in _scalar_sources(instruction, self.chip.mask_words):
                 marks.pairs |= _pairs_of(source)
+        if traits & (t.VALU | t.SALU):
+            for result in instruction.defs:
+                if marks.pairs & _pairs_of(result):
+                    self.expose(marks, result, instruction, traits)
+        elif traits & t.SMEM or instruction.opcode.unit == op.BUFFER or instruction.opcode.unit == op.IMAGE:
+            marks.drop(_SCALAR_WRITES)

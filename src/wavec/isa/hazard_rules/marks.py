@@ -45,7 +45,8 @@ class Mark:
 
     def is_like(self, other: Mark) -> bool:
         same_place = self.first == other.first and self.end == other.end and self.kinds == other.kinds
-        return same_place and (self.life == FOREVER or self.producer.opcode is other.producer.opcode)
+        same_producer = self.producer.opcode is other.producer.opcode and self.producer.op_sel == other.producer.op_sel
+        return same_place and (same_producer or self.life == FOREVER)
 
 
 @final
@@ -160,7 +161,7 @@ class Marks:
         return changed
 
     def key(self) -> object:
-        marks = [(m.kinds, m.first, m.end, self.remaining(m), m.producer.opcode.name) for m in self.all]
+        marks = [(m.kinds, m.first, m.end, self.remaining(m), m.producer.opcode, m.producer.op_sel) for m in self.all]
         return self.pairs, frozenset(marks)
 
 

@@ -21,7 +21,7 @@ def _hazards_of(chip: Chip, cautious: bool) -> list[Hazard]:
     if chip.xnack:
         hazards.append(Replay(chip, cautious))
     if 1010 <= chip.level < 1030:
-        hazards.append(errata_gfx10.ScalarWriteAfterVectorMemory())
+        hazards.append(errata_gfx10.ScalarWriteAfterVectorMemory(cautious))
         hazards.append(errata_gfx10.VectorWriteAfterScalarMemory(chip))
         hazards.append(errata_gfx10.ExecWriteAfterScalarRead())
         hazards.append(errata_gfx10.BranchBetweenLdsAndVectorMemory(chip))

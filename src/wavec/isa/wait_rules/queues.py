@@ -16,14 +16,15 @@ VECTOR_STORES: Final = 1
 SAMPLES: Final = 2
 LOCAL: Final = 3
 GLOBAL_SHARE: Final = 4
-SCALAR: Final = 5
-MESSAGES: Final = 6
+PARAMETER_LOADS: Final = 5
+SCALAR: Final = 6
+MESSAGES: Final = 7
 # The queues from here on still have to read their registers, so they forbid only writes.
-STORE_DATA: Final = 7
-GLOBAL_SHARE_DATA: Final = 8
-COLOUR_EXPORTS: Final = 9
-POSITION_EXPORTS: Final = 10
-PARAMETER_EXPORTS: Final = 11
+STORE_DATA: Final = 8
+GLOBAL_SHARE_DATA: Final = 9
+COLOUR_EXPORTS: Final = 10
+POSITION_EXPORTS: Final = 11
+PARAMETER_EXPORTS: Final = 12
 
 # What an access does. These are tracked like registers, so that a fence can ask for the latest of a sort.
 READS_MEMORY: Final = REGISTER_COUNT

@@ -8,7 +8,7 @@ from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand
-from wavec.isa.queries import branches_on_vcc, writes_exec
+from wavec.isa.queries import branches_on_vcc, is_parameter_load, writes_exec
 from wavec.isa.wait_rules import counters, queues
 from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
 
@@ -19,7 +19,7 @@ _FIRST_PARAMETER_TARGET: Final = 32
 
 
 def _counter_of(kind: int, chip: Chip) -> int:
-    if kind >= queues.STORE_DATA:
+    if kind >= queues.STORE_DATA or kind == queues.PARAMETER_LOADS:
         return counters.EXP
     if kind == queues.VECTOR:
         return counters.LOAD
@@ -126,6 +126,8 @@ class WaitState:
     def _need_of_own_accesses(self, instruction: Instruction) -> int:
         wait = 0
         for queue in self.queues:
+            if queue.kind == queues.PARAMETER_LOADS and instruction.opcode.name.startswith("v_interp"):
+                queue.retire(instruction.field("wait_exp"))  # it has this wait built in
             access = self._latest_conflict(queue, instruction, None)
             if instruction.dual is not None:
                 access = self._latest_conflict(queue, instruction.dual, access)
@@ -162,7 +164,9 @@ class WaitState:
         """The route of the earlier accesses that are sure to write before this one does, or -1."""
         unit = instruction.opcode.unit
         if unit == op.LDS:
-            in_order = queue.kind == queues.LOCAL and not instruction.field("gds")
+            in_order = (
+                queue.kind == queues.LOCAL and not instruction.field("gds") and not is_parameter_load(instruction)
+            )
         else:
             vector = op.FLAT <= unit <= op.IMAGE and not self._may_reach_lds(instruction)
             in_order = queue.kind == queues.VECTOR and vector
@@ -259,6 +263,8 @@ class WaitState:
             self._queue(kind).issue(instruction, queues.SENDS_DATA, instruction.srcs, NO_ROUTE)
         elif unit != op.LDS:
             self._issue_vector_memory(instruction)
+        elif is_parameter_load(instruction):
+            self._queue(queues.PARAMETER_LOADS).issue(instruction, queues.SENDS_DATA, results, NO_ROUTE)
         elif instruction.field("gds"):
             self._queue(queues.GLOBAL_SHARE).issue(instruction, queues.USES_LDS, results, NO_ROUTE)
             sources = _vector_sources(instruction, 0)
