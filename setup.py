@@ -16,10 +16,11 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 PACKAGE = Path("src/wavec")
 COMPILED = [
     *(f"{package}/**/*.py" for package in ("ir", "isa", "mir", "reader", "optimise", "backend", "emit")),
-    *(f"{module}.py" for module in ("options", "pipeline", "quoting", "target")),
+    *(f"{module}.py" for module in ("observer", "options", "pipeline", "quoting", "target")),
     *(f"rules/{module}.py" for module in ("index", "language", "matcher")),
 ]
 UNCOMPILED = ["isa/semantics/**/*.py"]
+BUNDLES = 16
 
 
 def compiled_sources():
@@ -54,7 +55,20 @@ def extensions():
 
     # The packages that only the emulator and the prover need are not there at build time.
     arguments = ["--follow-imports=silent", *compiled_sources()]
-    return mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="wavec.native")
+    modules = mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="wavec.native")
+    library = modules[0]  # the others only import it
+    library.include_dirs.append("build/wavec")  # mypyc writes the library's headers there, but does not look there
+    library.sources = bundle_modules(library.sources)
+    return modules
+
+
+def bundle_modules(sources):
+    """A few large C files in place of one for each module, whose common headers take longer than its code."""
+    modules = [source for source in sources if Path(source).name.startswith("__native_wavec")]
+    bundles = [f"build/bundle{number}.c" for number in range(BUNDLES)]
+    for number, bundle in enumerate(bundles):
+        Path(bundle).write_text("".join(f'#include "{Path(each).name}"\n' for each in modules[number::BUNDLES]))
+    return bundles + [source for source in sources if source not in modules]
 
 
 class ParallelBuild(build_ext):
@@ -69,6 +83,7 @@ class ParallelBuild(build_ext):
                 return [name for batch in batches for name in batch]
 
         self.compiler.compile = compile_in_parallel
+        self.force = True  # a bundle does not change when its modules do
         self.parallel = os.cpu_count()
         super().build_extensions()
 

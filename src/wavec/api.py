@@ -122,5 +122,5 @@ def internal_error(error: Exception, running_pass: str) -> InternalError:
         what += f" ({os.path.basename(traceback.tb_frame.f_code.co_filename)}:{traceback.tb_lineno})"
     return InternalError(
         f"internal compiler error in pass '{running_pass}': {what}. "
-        "To reduce the input, run llvm-reduce with a test that looks for this message."
+        "`wavec reduce FILE -mcpu=CHIP` shrinks the input to a small one that still fails."
     )

@@ -50,7 +50,7 @@ def test_flags_in_llcs_spellings(command):
     ("line", "status", "message"),
     [
         ("compil k.ll", 2, "did you mean 'compile'"),
-        ("compile k.ll -mcpu=gfx110", 2, "did you mean 'gfx110"),
+        ("compile k.ll -mcpu=gxf942", 2, "did you mean 'gfx942'"),
         ("compile k.ll -filetyp=obj", 2, "did you mean '-filetype'"),
         ("compile k.ll -filetype=exe", 2, "-filetype takes asm, obj, hsaco, null"),
         ("compile k.ll -march=r600", 2, "takes amdgcn"),

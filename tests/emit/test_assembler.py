@@ -15,7 +15,7 @@ count = (first << 1) + 2 * 3 | 1 // another
 .globl k
 .p2align 8
 .type k,@function
-k:  s_mov_b32 s0, count - later
+k:  s_mov_b32 s0, count - 100
     /* over two
        lines */ s_load_dwordx2 s[first:first+1], s[0:1], 0x10
     global_load_dword v[first], v[0:1], off offset:first*8
@@ -23,7 +23,7 @@ k:  s_mov_b32 s0, count - later
 .Lhere: s_add_u32 s2, s2, (.Lend-.Lhere)&4294967295
     s_add_u32 s2, s2, text@rel32@lo+4
     s_cbranch_vccz .Lend
-    s_branch k
+    s_branch .Lhere
 .Lend: s_endpgm
 .size k, .-k
 .set later, -7 / 2
@@ -36,7 +36,7 @@ k:  s_mov_b32 s0, count - later
 .end_amdhsa_kernel
 text: .asciz "a;b\\n\\001\\""
 .balign 4
-.short -1, 010, 3 > 2
+.short later, 010, 3 > 2
 .data
 .quad text + 2, .Lend - k
 """

@@ -119,8 +119,8 @@ class _Pass:
                 self.kernel = KernelBlock(symbol_name(name), self.builder.chip)
             case ".amdhsa_code_object_version", [version]:
                 self.code_object_version = self.symbols.constant(version, 4, 6)
-            case ".comm", [name, size, align]:
-                self.common(symbol_name(name), self.size(size), self.alignment(align))
+            case ".comm", [name, size, power]:
+                self.common(symbol_name(name), self.size(size), self.power_of_two(power))
             case _:
                 if not (self.data(word, operands) or self.describe_symbol(word, operands)):
                     raise CompileError(f"the directive {word} with {len(operands)} operands is not supported")
@@ -161,7 +161,7 @@ class _Pass:
             case ".fill", [count, size, value]:
                 self.fill(self.size(count), self.symbols.constant(size, 1, 8), value)
             case ".p2align" | ".p2alignl" | ".balign", [power, *fill] if len(fill) < 2:
-                align = self.alignment(power) if word == ".balign" else 1 << self.symbols.constant(power, 0, 24)
+                align = self.alignment(power) if word == ".balign" else self.power_of_two(power)
                 if fill:
                     unit = 4 if word == ".p2alignl" else 1
                     self.fill(-self.builder.offset() % align // unit, unit, fill[0])
@@ -175,6 +175,9 @@ class _Pass:
 
     def size(self, text: str) -> int:
         return self.symbols.constant(text, 0, _MAX_SECTION_SIZE)
+
+    def power_of_two(self, text: str) -> int:
+        return 1 << self.symbols.constant(text, 0, 24)
 
     def alignment(self, text: str) -> int:
         align = self.symbols.constant(text, 1, 1 << 24)

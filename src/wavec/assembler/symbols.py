@@ -84,6 +84,8 @@ class Symbols:
                 self._define_variable(builder.symbol(name), value)
         used = {relocation.symbol for section, _ in builder.sections.values() for relocation in section.relocations}
         for name, symbol in list(builder.symbols.items()):
+            if name in builder.sections and not symbol.is_defined:
+                symbol.section = builder.sections[name][0]
             if symbol.is_defined and name not in self.bound:
                 symbol.binding = elf.STB_LOCAL
                 if name.startswith(".L") and symbol not in used:
