@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from calibration.mutations import WAITS, Site, is_fix
 from wavec.isa import opcode as op
-from wavec.isa.hazard_rules.marks import VA_VDST, zeroed_fields
+from wavec.isa.hazard_rules.marks import VA_SDST, VA_VCC, VA_VDST, zeroed_fields
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import FIRST_TTMP, M0
+from wavec.isa.operands import FIRST_TTMP, M0, SGPR
 from wavec.isa.queries import branches_on_vcc, is_call, overlap, sources_of
 from wavec.isa.wait_rules import counters
 from wavec.mir.function import CALLABLE, MachineFunction
@@ -68,7 +68,10 @@ def call_arguments(scene: Scene) -> bool:
 def already_complete(scene: Scene) -> bool:
     """The next instruction does use a load's register, but another wait covers it on every path."""
     used = scene.next.defs + sources_of(scene.next)
-    return any(each.opcode.unit > op.VALU and overlap(each.defs, used) for each in scene.before + scene.after)
+    return any(
+        (each.opcode.unit > op.VALU or named(each, "sendmsg")) and overlap(each.defs, used)
+        for each in scene.before + scene.after
+    )
 
 
 def inline_assembly(scene: Scene) -> bool:
@@ -115,6 +118,32 @@ def eager_mask_wait(scene: Scene) -> bool:
     return (chip.generation, chip.wave_size) == (11, 64) and scalar
 
 
+def old_value_of_dpp(scene: Scene) -> bool:
+    """llc counts the result's old value as read by DPP. wavec's own code does too; machine code does not show it."""
+    written = any(overlap(each.defs, scene.next.defs) for each in scene.before[:2])
+    return written and "dpp_ctrl" in (scene.next.fields or {})
+
+
+def drained_by_scalar_read(scene: Scene) -> bool:
+    """A SALU read of any SGPR waits for the VALU's writes; llc credits that only if the VALU has read the SGPR."""
+    if not named(scene.site.original, "depctr") or zeroed_fields(scene.site.original) & ~(VA_SDST | VA_VCC):
+        return False
+    for each in scene.before:
+        if each.opcode.unit == op.VALU and overlap(each.defs, [s for s in scene.next.srcs if s.bank == SGPR]):
+            return False
+        if each.opcode.unit == op.SALU and any(0 <= source.register < M0 for source in each.srcs):
+            return True
+    return False
+
+
+def loop_order(scene: Scene) -> bool:
+    """llc pads the top of a loop before it knows of the fixes further down, which cover the way round already."""
+    here = scene.site.original.position
+    ends = [each.position for each in scene.after if 0 <= each.target <= here]
+    code = [each for block in scene.function.blocks for each in block.instructions]
+    return bool(ends) and any(is_fix(each, None) and here < each.position < max(ends) for each in code)
+
+
 def never_returns(scene: Scene) -> bool:
     """The wait at the start of a function that the check, seeing no return, takes for a kernel."""
     return not scene.before and scene.function.kind != CALLABLE
@@ -146,8 +175,11 @@ FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     load_before_dpp,
     trap_register,
     eager_mask_wait,
+    old_value_of_dpp,
+    drained_by_scalar_read,
     fresh_vccz,
     inline_assembly,
+    loop_order,
 )
 
 

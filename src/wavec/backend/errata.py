@@ -61,7 +61,7 @@ def _shift_with_low_amount(shift: Instruction, chip: Chip) -> list[Instruction]:
 
 
 def _guard_parameter_loads(function: MachineFunction) -> None:
-    """On gfx11 such a load can overwrite a VGPR that a memory instruction has yet to read, unless the VALU ran since."""
+    """On gfx11 they can overwrite a VGPR that a memory instruction has yet to read, unless the VALU ran since."""
     for block in function.blocks:
         out: list[Instruction] = []
         unread = block is not function.blocks[0]

@@ -90,7 +90,7 @@ class ExecWriteAfterScalarRead(Hazard):
 
     def step(self, marks: Marks, instruction: Instruction, traits: int) -> None:
         if traits & t.VALU:
-            if marks.kinds & _EXEC_READ and _scalar_results(instruction):
+            if marks.kinds & _EXEC_READ and not traits & t.READ_LANE and _scalar_results(instruction):
                 marks.drop(_EXEC_READ)
         elif traits & t.DEPENDENCY_WAIT:
             if m.zeroed_fields(instruction) & m.SA_SDST:

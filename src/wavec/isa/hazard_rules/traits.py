@@ -67,6 +67,7 @@ _BY_PREFIX: Final = (
     ("s_getreg", GET_REGISTER),
     ("s_setreg", SET_REGISTER),
     ("s_sendmsg s_ttracedata", SENDS_M0),
+    ("s_sendmsg_rtn", SALU),
     ("s_movrel ds_load_addtid ds_store_addtid", INDEXES_BY_M0),
     ("global_load_lds scratch_load_lds buffer_load_lds buffer_store_lds", INDEXES_BY_M0),
     ("v_interp", INDEXES_BY_M0 | INTERPOLATE),
