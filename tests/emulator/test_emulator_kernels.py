@@ -267,9 +267,10 @@ def test_functions_shaders_and_kernels_without_hsa(mcpu):
     returned = call(code, "shade", [floats.view(np.uint32)], [2], shader=True)
     assert (returned.vgpr(0).view(np.float32) == 2 * floats).all()
 
-    out = np.zeros(3, np.int64)
-    run(code, "bare", 3, 1, [np.uint8(5), out, np.int64(1 << 40)])
-    assert out.tolist() == [5 + (1 << 40)] * 3
+    for objects in (code, llc(FUNCTIONS, mcpu, triple="amdgcn-mesa-mesa3d")):
+        out = np.zeros(3, np.int64)
+        run(objects, "bare", 3, 1, [np.uint8(5), out, np.int64(1 << 40)])
+        assert out.tolist() == [5 + (1 << 40)] * 3
 
 
 @pytest.mark.parametrize(
@@ -287,6 +288,13 @@ def test_a_function_must_keep_the_convention(body, lost):
     code = assemble(f".globl f\nf:\n{body}\ns_setpc_b64 s[30:31]", "gfx1100")
     with pytest.raises(KernelFault, match=f"without restoring {lost}"):
         call(code, "f", exec_mask=0xFFFF)
+
+
+def test_a_missing_barrier_shows_without_lockstep():
+    exchange = "ds_store_b32 v7, v1; WAIT; {}; v_xor_b32 v2, 128, v7; ds_load_b32 v1, v2; WAIT"
+    expected = [lane ^ 32 for lane in range(64)]
+    assert run_body(exchange.format("s_barrier"), "gfx1100", range(64), lockstep=False) == expected
+    assert run_body(exchange.format("s_nop 0"), "gfx1100", range(64), lockstep=False) != expected
 
 
 def test_a_wave_that_spins_lets_the_others_run():

@@ -30,7 +30,8 @@ def uniform(value: int, dtype: np.dtype[Any] = U32) -> Array:
 
 
 def join(low: Array, high: Array) -> Array:
-    return high.astype(U64) << _THIRTY_TWO | low
+    pair: Array = high.astype(U64) << _THIRTY_TWO | low
+    return pair
 
 
 def split(value: Array) -> tuple[Array, Array]:

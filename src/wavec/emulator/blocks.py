@@ -8,11 +8,11 @@ from wavec.emit.elf import SHF_EXECINSTR
 from wavec.emulator.control import ENDED, Jump, changes_mode, find_jump, has_no_effect, waits_at_barrier
 from wavec.emulator.executable import Executable
 from wavec.emulator.faults import Fault, NotModelled
+from wavec.emulator.paths import Paths
 from wavec.emulator.translate import RegisterLimits, translate
 from wavec.emulator.waves import Step, Waves
-from wavec.errors import Error
 from wavec.isa.chips import Chip
-from wavec.isa.decoder import decode
+from wavec.isa.decoder import DecodeError, decode
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH
 
@@ -27,14 +27,13 @@ class Block:
 
 
 class Code:
-    """`exits` are addresses at which a wave ends without s_endpgm. Without `limits`, any register may be used."""
+    """`exits` are addresses at which a wave ends without s_endpgm."""
 
-    def __init__(
-        self, executable: Executable, chip: Chip, limits: RegisterLimits | None, exits: tuple[int, ...] = ()
-    ) -> None:
+    def __init__(self, executable: Executable, chip: Chip, limits: RegisterLimits, exits: tuple[int, ...] = ()) -> None:
         self.executable = executable
         self.chip = chip
-        self.limits = limits or RegisterLimits()
+        self.limits = limits
+        self.paths = Paths(chip)
         self.exits = exits
         self._sections = [
             _CodeSection(address, data.tobytes())
@@ -59,7 +58,7 @@ class Code:
                 raise Fault(f"goes to {address:#x}, which is not code")
             try:
                 instruction, size = decode(section.code, address - section.start, self.chip)
-            except Error as error:
+            except DecodeError as error:
                 raise NotModelled(
                     f"cannot decode the instruction at {self.executable.describe(address)}: {error}"
                 ) from None

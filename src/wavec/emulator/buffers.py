@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from wavec.emulator.arrays import I32, I64, U32, U64, Array
+import numpy as np
+
+from wavec.emulator.arrays import I32, I64, U32, U64, WORD_MASK, Array
 from wavec.emulator.faults import Fault, NotModelled
 from wavec.emulator.flat import locate_in_scratch
 from wavec.emulator.formats import format_step
@@ -15,14 +17,15 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import STORES
 
 _ADD_LANE = 1 << 23
+_ADDRESS_BITS = (1 << 48) - 1
 
 
-def scratch_resource(address: int, chip: Chip) -> list[int]:
-    """The descriptor of swizzled scratch: a word from each lane in turn, with no limit."""
+def scratch_resource(address: int, chip: Chip) -> int:
+    """The 128-bit descriptor of swizzled scratch: a word from each lane in turn, with no limit."""
     swizzle = 1 << (30 if chip.generation >= 11 else 31)
     index_stride = (3 if chip.wave_size == 64 else 2) << 21
     by_generation = 1 << 19 if chip.generation < 9 else 0 if chip.generation == 9 else 2 << 28
-    return [address & 0xFFFF_FFFF, address >> 32 | swizzle, 0xFFFF_FFFF, _ADD_LANE | index_stride | by_generation]
+    return address | swizzle << 32 | WORD_MASK << 64 | (_ADD_LANE | index_stride | by_generation) << 96
 
 
 class Resource:
@@ -54,7 +57,7 @@ class _Addressing:
         start = resource.base + soffset
         if self.has_pointer:
             addresses = waves.read_pair(self.vaddr) + (start + self.offset + displacement).view(U64)
-            return waves.batch.memory.locate(waves.pick(addresses, lanes), lanes, size, self.stores)
+            return waves.batch.memory.locate(waves.pick(addresses & _ADDRESS_BITS, lanes), lanes, size, self.stores)
         offset = waves.registers[self.vaddr + self.has_index] if self.has_offset else waves.batch.lane_ids[:, :1]
         offset = offset + U32.type(self.offset + displacement)
         if ((resource.base >= SCRATCH_BASE) & (resource.base < BUFFER_BASE - (1 << 32))).any():
@@ -76,32 +79,30 @@ class _Addressing:
         if not resource.swizzle.any():
             return linear
         group = 8 << (resource.flags >> 21 & 3)
-        if self.chip.generation >= 11:
-            element = 2 << resource.swizzle
-        else:
-            element = 2 << (resource.flags >> 19 & 3) if self.chip.generation < 9 else 4
+        element = 2 << (resource.flags >> 19 & 3 if self.chip.generation < 9 else resource.swizzle)
         swizzled = (index // group * resource.stride + offset // element * element) * group
         swizzled = swizzled + index % group * element + offset % element
-        place: Array = linear + (swizzled - linear) * (resource.swizzle != 0)
-        return place
+        return np.where(resource.swizzle, swizzled, linear)
 
     def _in_range(self, resource: Resource, index: Array, offset: Array, soffset: Array, size: int) -> Array:
-        records, stride, generation = resource.records, resource.stride, self.chip.generation
-        inside: Array
-        if generation < 10:
-            unchecked = (resource.flags & _ADD_LANE != 0) & (not self.has_index)
-            by_index = (stride != 0) & (self.has_index or generation < 9)
-            if generation == 8:  # records are bytes unless the buffer is swizzled
-                by_index, offset = by_index & (resource.swizzle != 0), index * stride + offset
-            by_bytes = offset + (soffset if generation < 9 else 0) < records
-            inside = unchecked | (by_index & (index < records)) | (~by_index & by_bytes)
-            return inside
-        check = resource.flags >> 28 & 3
-        structured = (check == 0) | ((check == 3) & (resource.swizzle != 0) & (stride != 0))
-        inside = structured & (index < records) & (offset + size <= stride)
-        inside = inside | ((check == 1) & (index < records)) | ((check == 2) & (records != 0))
-        inside = inside | ((check == 3) & ~structured & (offset + size <= records - soffset))
-        return inside
+        """From gfx10 on, the descriptor chooses the check."""
+        if self.chip.generation < 10:
+            return self._in_range_by_addressing(resource, index, offset, soffset)
+        records, stride, check = resource.records, resource.stride, resource.flags >> 28 & 3
+        structured = (index < records) & (offset + size <= stride)
+        raw = np.where((resource.swizzle != 0) & (stride != 0), structured, offset + size <= records - soffset)
+        return np.where(
+            check < 2, np.where(check == 0, structured, index < records), np.where(check == 2, records != 0, raw)
+        )
+
+    def _in_range_by_addressing(self, resource: Resource, index: Array, offset: Array, soffset: Array) -> Array:
+        generation = self.chip.generation
+        unchecked = (resource.flags & _ADD_LANE != 0) & (not self.has_index)
+        by_index = (resource.stride != 0) & (self.has_index or generation < 9)
+        if generation == 8:  # records are bytes unless the buffer is swizzled
+            by_index, offset = by_index & (resource.swizzle != 0), index * resource.stride + offset
+        position = np.where(by_index, index, offset + soffset if generation < 9 else offset)
+        return np.where(unchecked, True, position < resource.records)
 
     def _locate_in_scratch(
         self, waves: Waves, lanes: Array | None, size: int, resource: Resource, start: Array, offset: Array

@@ -31,6 +31,7 @@ _FLAT_SCRATCH_HALVES = {20: FLAT_SCRATCH, 21: FLAT_SCRATCH + 1}
 _SHADER_CYCLES = 29
 
 _WORKGROUP_BARRIER = 0xFFFF
+_DEBUG_TRAP = 3
 _READ_REAL_TIME = 0x83
 
 _WITHOUT_EFFECT = (
@@ -52,7 +53,8 @@ _BRANCH_CONDITIONS = {
 def has_no_effect(instruction: Instruction) -> bool:
     """Waits, hints, messages and cache control. There are no caches, and the strict checks follow the waits."""
     name = instruction.opcode.name
-    return name.startswith(_WITHOUT_EFFECT) or name == "s_sendmsg"
+    is_breakpoint = name == "s_trap" and instruction.srcs[0].value == _DEBUG_TRAP
+    return name.startswith(_WITHOUT_EFFECT) or name == "s_sendmsg" or is_breakpoint
 
 
 def waits_at_barrier(instruction: Instruction) -> bool:

@@ -21,10 +21,10 @@ def _from_lanes(waves: Waves, value: Array, sources: Array) -> Array:
     if value.shape[1] == 1:
         return value
     if len(sources) == 1:
-        return value.take(sources[0], axis=1)
-    if len(value) == 1:
-        return value[0].take(sources)
-    return value.reshape(-1).take(sources + np.arange(0, value.size, waves.lanes)[:, None])
+        moved: Array = value.take(sources[0], axis=1)
+    else:
+        moved = value.reshape(-1).take(sources + np.arange(0, value.size, waves.lanes)[:, None])
+    return moved
 
 
 def _from_active_lanes(waves: Waves, value: Array, sources: Array) -> Array:

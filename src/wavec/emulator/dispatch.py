@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Sequence
-from numbers import Integral
 
 import numpy as np
 
@@ -25,7 +24,7 @@ Shape = int | Sequence[int]
 
 def _three_sizes(name: str, shape: Shape) -> tuple[int, ...]:
     sizes = list(shape) if isinstance(shape, tuple | list | np.ndarray) else [shape]
-    if not 1 <= len(sizes) <= 3 or not all(isinstance(size, Integral) and size >= 1 for size in sizes):
+    if not 1 <= len(sizes) <= 3 or not all(isinstance(size, int | np.integer) and size >= 1 for size in sizes):
         raise LaunchError(f"{name} must be one to three positive integers, not {shape!r}")
     return (*map(int, sizes), 1, 1)[:3]  # type: ignore[arg-type]
 
@@ -110,21 +109,21 @@ class KernelInputs:
     def __init__(self, kernel: Kernel, dispatch: Dispatch, arguments: bytes, lds_size: int, scratch_size: int) -> None:
         self.kernel, self.dispatch, self.chip = kernel, dispatch, kernel.chip
         address = dispatch.add_constants("the kernel's arguments", arguments)
-        scratch_words = [SCRATCH_BASE & 0xFFFF_FFFF, SCRATCH_BASE >> 32]
+        packet = dispatch.add_packet(lds_size, scratch_size, kernel.descriptor_address, address)
+        flat_scratch = SCRATCH_BASE if self.chip.generation >= 9 else scratch_size << 32 | SCRATCH_QUEUE_OFFSET
         values = {
             "private_segment_buffer": scratch_resource(SCRATCH_BASE, self.chip),
-            "dispatch_ptr": dispatch.add_packet(lds_size, scratch_size, kernel.descriptor_address, address),
+            "dispatch_ptr": packet,
             "queue_ptr": dispatch.queue,
             "kernarg_segment_ptr": address,
             "dispatch_id": 0,
-            "flat_scratch_init": scratch_words if self.chip.generation >= 9 else [SCRATCH_QUEUE_OFFSET, scratch_size],
-            "private_segment_size": [scratch_size],
+            "flat_scratch_init": flat_scratch,
+            "private_segment_size": scratch_size,
         }
         words: list[int] = []
-        for name, _ in USER_INPUTS:
+        for name, size in USER_INPUTS:
             if kernel.settings.get(f"user_sgpr_{name}"):
-                value = values[name]
-                words += value if isinstance(value, list) else [value, value >> 32]  # type: ignore[operator]
+                words += [values[name] >> 32 * word for word in range(size)]
         first, count = (kernel.settings.get(f"user_sgpr_kernarg_preload_{part}", 0) for part in ("offset", "length"))
         words += np.frombuffer(arguments, U32)[first : first + count].tolist()
         self.user_sgprs = dict(enumerate(map(uniform, words[: kernel.settings["user_sgpr_count"]])))

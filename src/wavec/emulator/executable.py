@@ -83,7 +83,7 @@ class Executable:
                 if found and found.symbol.binding != elf.STB_LOCAL:
                     symbol.offset = found.address
                 elif symbol.name in ("SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"):
-                    symbol.offset = scratch_resource(SCRATCH_BASE, self.chip())[int(symbol.name[-1])]
+                    symbol.offset = scratch_resource(SCRATCH_BASE, self.chip()) >> 32 * int(symbol.name[-1])
                 elif symbol.binding != elf.STB_WEAK:
                     symbol.offset = UNDEFINED_BASE + UNDEFINED_SPACING * len(self.undefined)
                     self.undefined.append(symbol.name)
@@ -108,7 +108,7 @@ class Executable:
     def describe(self, address: int) -> str:
         """An address in the code, as function+offset."""
         for name, (start, symbol, _) in self.symbols.items():
-            if symbol.type == elf.STT_FUNC and 0 <= address - start < symbol.size:
+            if symbol.type in (elf.STT_FUNC, elf.STT_AMDGPU_HSA_KERNEL) and 0 <= address - start < symbol.size:
                 return f"{name}+{address - start:#x}"
         return f"{address:#x}"
 

@@ -128,7 +128,9 @@ class _FormattedAccess:
     def _load(self, waves: Waves, lanes: Array | None, found: Format, selectors: int) -> None:
         size, one = found.bits // 8, 1 if found.is_integer else _ONE
         for piece in self.locate(waves, lanes, 0, size * found.components):
-            values = [np.full(len(piece.offsets), constant, U32) for constant in (0, one, 0, 0, 0, 0, 0, one)]
+            values: list[Array] = [
+                np.full(len(piece.offsets), constant, U32) for constant in (0, one, 0, 0, 0, 0, 0, one)
+            ]
             for index in range(found.components):
                 component = piece._replace(offsets=piece.offsets + index * size)
                 values[4 + index] = found.to_register(load_words(component, size, found.number in _SIGNED)[0])

@@ -18,10 +18,10 @@ from wavec.emulator.executable import CodeObjects, Executable, load
 from wavec.emulator.flat import flat_scratch_value
 from wavec.emulator.launch import DEFAULT_STACK_SIZE, Counts, count, trace_stream
 from wavec.emulator.memory import IMAGE_BASE
-from wavec.emulator.paths import Paths
 from wavec.emulator.scheduler import DEFAULT_MAX_STEPS, Execution, Scheduler
 from wavec.emulator.trace import register_name
-from wavec.emulator.waves import Batch, Waves
+from wavec.emulator.translate import RegisterLimits
+from wavec.emulator.waves import Batch, Registers, Waves
 from wavec.errors import KernelFault, LaunchError
 from wavec.isa.chips import Chip
 from wavec.isa.operands import EXEC, FIRST_VGPR, FLAT_SCRATCH, M0
@@ -50,8 +50,8 @@ class Returned:
 
 
 @lru_cache(maxsize=64)
-def _code(executable: Executable, chip: Chip, exit_address: int) -> tuple[Code, Paths]:
-    return Code(executable, chip, None, (exit_address,)), Paths(chip)
+def _code(executable: Executable, chip: Chip, exit_address: int) -> Code:
+    return Code(executable, chip, RegisterLimits(), (exit_address,))
 
 
 def call(
@@ -78,7 +78,7 @@ def call(
     """Each wave is a workgroup of its own. `graphics` selects the amdgpu_gfx convention."""
     executable = load(objects, mcpu)
     chip, entry = executable.chip(wave_size or 0), executable.address_of(name)
-    code, paths = _code(executable, chip, entry + executable.symbols[name].symbol.size if shader else _CALLER)
+    code = _code(executable, chip, entry + executable.symbols[name].symbol.size if shader else _CALLER)
     vectors, stacked = (_per_lane(words, chip) for words in (vgprs, stack))
     scalars = [np.asarray(word).astype(U32).reshape(-1, 1) for word in sgprs]
     caller_frame = np.zeros((1, 1, frame), U8) if isinstance(frame, int) else frame
@@ -103,7 +103,7 @@ def call(
     waves.registers.update(enumerate(vectors, FIRST_VGPR))
 
     before = _EntryState(waves)
-    execution = Execution(code, paths if strict else None, max_steps, trace_stream(trace), keeps_final_registers=True)
+    execution = Execution(code, strict, max_steps, trace_stream(trace), keeps_final_registers=True)
     scheduler = Scheduler(execution, waves, entry, partial(dispatch.name_wave, 0))
     scheduler.run()
     if not shader and strict:
@@ -148,7 +148,7 @@ def _enter_function(waves: Waves, dispatch: Dispatch, stack_pointer: int) -> Non
     if not chip.has_architected_flat_scratch:
         waves.write_pair(FLAT_SCRATCH, flat_scratch_value(waves, chip))
     if not chip.uses_flat_scratch:
-        resource = list(map(uniform, scratch_resource(0, chip)))
+        resource = [uniform(scratch_resource(0, chip) >> 32 * word) for word in range(4)]
         low, high = split(waves.scratch_addresses().astype(U64))
         registers.update(enumerate([low, high | resource[1], *resource[2:]], SCRATCH_RESOURCE))
     if chip.lds_needs_m0:
@@ -157,7 +157,7 @@ def _enter_function(waves: Waves, dispatch: Dispatch, stack_pointer: int) -> Non
 
 class _EntryState:
     def __init__(self, waves: Waves) -> None:
-        self.registers = type(waves.registers)(waves.lanes)
+        self.registers = Registers(waves.lanes)
         self.registers.update(waves.registers)
         self.inactive = ~waves.active
         self.mode_bits = waves.mode_bits

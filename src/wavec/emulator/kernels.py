@@ -1,26 +1,25 @@
-"""What a kernel needs at launch, from its descriptor and metadata, or from .AMDGPU.config."""
+"""What a kernel needs at launch, from its descriptor and metadata, Mesa's header, or .AMDGPU.config."""
 
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from wavec.emit import elf
 from wavec.emit.descriptor import DESCRIPTOR_SIZE, read_descriptor
 from wavec.emit.elf_reader import damaged
-from wavec.emulator.arrays import round_up
 from wavec.emulator.blocks import Code
 from wavec.emulator.executable import Executable
 from wavec.emulator.faults import Fault
-from wavec.emulator.paths import Paths
 from wavec.emulator.translate import RegisterLimits
 from wavec.errors import LaunchError
 from wavec.isa.chips import Chip
 from wavec.isa.operands import VCC
 
 _PRELOAD_PREAMBLE = 256  # code for firmware that cannot preload; the rest skip it
+_MESA_HEADER_SIZE = 256
 _GRID_PREFIX = 36  # without HSA, nine words that describe the grid come before the arguments
 
 # Registers in .AMDGPU.config.
@@ -31,12 +30,11 @@ _RESOURCES_1, _RESOURCES_2, _SCRATCH_RING, _LAST_OF_FUNCTION = 0xB848, 0xB84C, 0
 class Kernel:
     name: str
     code: Code
-    paths: Paths
     entry: int
-    descriptor_address: int
     settings: dict[str, int]  # the descriptor's fields
-    metadata: dict[str, Any]
-    arguments_start: int
+    descriptor_address: int = 0
+    metadata: dict[str, Any] = field(default_factory=dict)
+    arguments_start: int = 0
 
     @property
     def chip(self) -> Chip:
@@ -56,6 +54,8 @@ def find_kernel(executable: Executable, name: str, strict: bool, wave_size: int)
     """`wave_size` is for kernels without a descriptor, whose file does not record it."""
     if f"{name}.kd" in executable.symbols:
         return _hsa_kernel(executable, name, strict)
+    if name in executable.symbols and executable.symbols[name].symbol.type == elf.STT_AMDGPU_HSA_KERNEL:
+        return _mesa_kernel(executable, name, strict)
     registers = _configuration(executable, name)
     if _RESOURCES_2 not in registers:
         known = ", ".join(each.removesuffix(".kd") for each in executable.symbols if each.endswith(".kd"))
@@ -63,32 +63,46 @@ def find_kernel(executable: Executable, name: str, strict: bool, wave_size: int)
     return _bare_kernel(executable, name, strict, registers, wave_size)
 
 
-def _register_limits(settings: dict[str, int], chip: Chip) -> RegisterLimits:
-    vectors = (settings["vgpr_blocks"] + 1) * chip.vgpr_encoding_granule
+def _code(executable: Executable, settings: dict[str, int], chip: Chip, strict: bool) -> Code:
+    vgprs = agprs = (settings["vgpr_blocks"] + 1) * chip.vgpr_encoding_granule
     sgprs = VCC if chip.generation >= 10 else (settings["sgpr_blocks"] + 1) * chip.sgpr_encoding_granule
-    if not chip.has_unified_registers:
-        return RegisterLimits(sgprs, vectors, vectors)
-    vgprs = min(vectors, (settings["accum_blocks"] + 1) * 4)
-    return RegisterLimits(sgprs, vgprs, vectors - vgprs)
+    if chip.has_unified_registers and "accum_blocks" in settings:  # only HSA says where the AGPRs start
+        vgprs = min(vgprs, (settings["accum_blocks"] + 1) * 4)
+        agprs -= vgprs
+    return Code(executable, chip, RegisterLimits(sgprs, vgprs, agprs) if strict else RegisterLimits())
+
+
+def _read_header(executable: Executable, address: int, size: int) -> tuple[bytes, dict[str, int], Chip, int]:
+    """A descriptor's bytes and fields, and the chip and entry point that they select."""
+    home = executable.section_at(address)
+    raw = home.data[address - home.address :][:size].tobytes() if home else b""
+    if len(raw) < size:
+        raise damaged("the kernel's descriptor is cut short")
+    settings = read_descriptor(raw[:DESCRIPTOR_SIZE], executable.chip().generation)
+    entry = address + settings["entry_offset"]
+    code = executable.section_at(entry)
+    if code is None or not code.section.flags & elf.SHF_EXECINSTR:
+        raise damaged("the kernel's entry point is not in the code")
+    return raw, settings, executable.chip(32 if settings["wavefront_size32"] else 64), entry
 
 
 def _hsa_kernel(executable: Executable, name: str, strict: bool) -> Kernel:
     address, _, owner = executable.symbols[f"{name}.kd"]
-    home = executable.section_at(address)
-    raw = home.data[address - home.address :][:DESCRIPTOR_SIZE].tobytes() if home else b""
-    if len(raw) < DESCRIPTOR_SIZE:
-        raise damaged(f"the descriptor of '{name}' is cut short")
-    generation = executable.chip().generation
-    settings = read_descriptor(raw, generation)
-    chip = executable.chip(32 if settings.get("wavefront_size32") else 64)
-    entry = (address + settings["entry_offset"]) % (1 << 64)
-    code_section = executable.section_at(entry)
-    if code_section is None or not code_section.section.flags & elf.SHF_EXECINSTR:
-        raise damaged(f"the entry point of '{name}' is not in the code")
-    entry += _PRELOAD_PREAMBLE if settings.get("user_sgpr_kernarg_preload_length") else 0
-    code = Code(executable, chip, _register_limits(settings, chip) if strict else None)
+    _, settings, chip, entry = _read_header(executable, address, DESCRIPTOR_SIZE)
+    entry += _PRELOAD_PREAMBLE if settings["user_sgpr_kernarg_preload_length"] else 0
     metadata = _kernel_metadata(executable.images[owner].metadata, name)
-    return Kernel(name, code, Paths(chip), entry, address, settings, metadata, 0)
+    return Kernel(name, _code(executable, settings, chip, strict), entry, settings, address, metadata)
+
+
+def _mesa_kernel(executable: Executable, name: str, strict: bool) -> Kernel:
+    """The header has the entry point and the hardware's settings where a descriptor has them, and the sizes after."""
+    address = executable.address_of(name)
+    raw, settings, chip, entry = _read_header(executable, address, _MESA_HEADER_SIZE)
+    sizes = ("private_segment_fixed_size", "group_segment_fixed_size", "kernarg_size")
+    properties, *values = struct.unpack_from("<56x3I4xI", raw)
+    settings.update(zip(sizes, values), uses_dynamic_stack=properties >> 20 & 1, user_sgpr_kernarg_preload_length=0)
+    del settings["accum_blocks"]
+    return Kernel(name, _code(executable, settings, chip, strict), entry, settings, address)
 
 
 def _kernel_metadata(metadata: dict[str, Any], name: str) -> dict[str, Any]:
@@ -136,31 +150,27 @@ def _bare_kernel(executable: Executable, name: str, strict: bool, registers: dic
     scratch_granule = 256 if chip.generation >= 11 else 1024
     settings["private_segment_fixed_size"] = (registers.get(_SCRATCH_RING, 0) >> 12) * scratch_granule // chip.wave_size
     settings["group_segment_fixed_size"] = (registers[_RESOURCES_2] >> 15 & 0x1FF) * chip.lds_granule
-    limits = _register_limits(settings, chip)
-    if chip.has_unified_registers:  # the section does not say where the AGPRs start
-        limits = RegisterLimits(limits.sgprs, limits.vgprs + limits.agprs, limits.vgprs + limits.agprs)
-    code = Code(executable, chip, limits if strict else None)
-    pairs = _input_pairs(code, entry, executable.symbols[name].symbol.size, settings["user_sgpr_count"])
-    for input_name in (("kernarg_segment_ptr",), ("kernarg_segment_ptr", "dispatch_ptr"), _ALL_POINTERS)[pairs - 1]:
-        settings[f"user_sgpr_{input_name}"] = int(settings["user_sgpr_count"] > 0)
-    return Kernel(name, code, Paths(chip), entry, 0, settings, {}, _GRID_PREFIX)
+    del settings["accum_blocks"]
+    code = _code(executable, settings, chip, strict)
+    position = _arguments_pointer(code, entry, executable.symbols[name].symbol.size, settings["user_sgpr_count"])
+    settings.update(
+        user_sgpr_kernarg_segment_ptr=1, user_sgpr_dispatch_ptr=position > 0, user_sgpr_queue_ptr=position > 2
+    )
+    return Kernel(name, code, entry, settings, arguments_start=_GRID_PREFIX)
 
 
-_ALL_POINTERS = ("dispatch_ptr", "queue_ptr", "kernarg_segment_ptr")
-
-
-def _input_pairs(code: Code, entry: int, size: int, user_sgprs: int) -> int:
-    """How many SGPR pairs there are up to the arguments' pointer, which follows the dispatch and queue pointers.
+def _arguments_pointer(code: Code, entry: int, size: int, user_sgprs: int) -> int:
+    """The SGPR of the pointer to the arguments, which follows those to the dispatch packet and the queue.
 
     The section gives only the number of user SGPRs, padding included. So take the last pair that is read unwritten.
     """
     candidates = set(range(0, min(user_sgprs, 6), 2))
     address, last = entry, 0
-    while candidates and address < entry + round_up(size, 4):
+    while candidates and address < entry + size:
         try:
             instruction, address = code.instruction_at(address)
         except Fault:
             break
         last = max([last, *[source.register for source in instruction.srcs if source.register in candidates]])
         candidates -= {result.register + word for result in instruction.defs for word in range(result.size)}
-    return last // 2 + 1
+    return last

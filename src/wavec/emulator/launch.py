@@ -21,7 +21,7 @@ from wavec.errors import LaunchError
 
 DEFAULT_STACK_SIZE = 16384
 # A batch is large enough to hide Python's cost for each instruction, and small enough to stay in the cache.
-_BATCH_LANES = 1 << 15
+_BATCH_LANES = 1 << 16
 _BATCH_BYTES = 1 << 26
 
 
@@ -60,6 +60,7 @@ def run(
     memory: Mapping[int, Array] | None = None,
     max_steps: int = DEFAULT_MAX_STEPS,
     strict: bool = True,
+    lockstep: bool = True,
     trace: bool | TextIO | None = None,
     mcpu: str | None = None,
     wave_size: int = 0,
@@ -86,7 +87,7 @@ def run(
     hidden = dispatch.hidden_arguments(lds_size - kernel.settings["group_segment_fixed_size"])
     segment = arguments.finish(hidden, [*dispatch.grid, *dispatch.work_items, *dispatch.block])
     inputs = KernelInputs(kernel, dispatch, segment, lds_size, round_up(scratch_size, 16))
-    execution = Execution(kernel.code, kernel.paths if strict else None, max_steps, trace_stream(trace))
+    execution = Execution(kernel.code, strict, max_steps, trace_stream(trace), lockstep)
     _run_batches(execution, inputs, lds_size, round_up(scratch_size, 4))
     buffers.copy_back()
     return count(execution, dispatch)

@@ -26,8 +26,6 @@ BUFFER_SPACING = 1 << 38
 BYTES_BEFORE_CARRY = 256
 JUNK_BYTE = 0xA5
 
-_NARROW = {1: U8, 2: U16}
-
 
 class Bytes:
     """Host memory, read and written at many offsets at once. The offsets have been checked."""
@@ -57,7 +55,7 @@ class Bytes:
         if size == 1:
             self.data[offsets] = words[0].astype(U8)
         elif size == 2 or np.bitwise_or.reduce(offsets) & 3:
-            packed = np.stack(words, axis=1).astype(_NARROW.get(size, U32))
+            packed = np.stack(words, axis=1).astype(np.dtype(f"u{min(size, 4)}"))
             self._at_every_byte(size)[offsets] = packed.view(f"V{size}")[:, 0]
         else:
             indices = offsets >> 2
@@ -137,7 +135,7 @@ class AddressSpace:
 
     def locate(self, addresses: Array, lanes: Array | None, size: int, stores: bool, slack: int = 1) -> list[Piece]:
         """Sort 64-bit addresses by region. A load may run over a region's end up to a multiple of `slack`."""
-        pieces = []
+        pieces: list[Piece] = []
         while True:
             address = int(addresses[0])
             region = self._region_below(address)

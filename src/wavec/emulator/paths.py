@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from wavec.emulator.blocks import Block
 from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
 from wavec.isa.monitor import Monitor, Objection
 
 START = 0
@@ -20,7 +20,7 @@ class Paths:
     def __init__(self, chip: Chip) -> None:
         self._monitors: list[Monitor] = []
         self._numbers: dict[Hashable, int] = {}
-        self._after: dict[tuple[Block, int], tuple[int, Objection | None]] = {}
+        self._after: dict[tuple[Hashable, int], tuple[int, Objection | None]] = {}
         self._joined: dict[frozenset[int], int] = {}
         self._number(Monitor(chip))
 
@@ -30,11 +30,11 @@ class Paths:
             self._monitors.append(monitor)
         return number
 
-    def after(self, block: Block, state: int) -> tuple[int, Objection | None]:
+    def after(self, block: Hashable, instructions: list[Instruction], state: int) -> tuple[int, Objection | None]:
         result = self._after.get((block, state))
         if result is None:
             monitor = self._monitors[state].copy()
-            objection = next(filter(None, map(monitor.step, block.instructions)), None)
+            objection = next(filter(None, map(monitor.step, instructions)), None)
             result = self._after[block, state] = self._number(monitor), objection
         return result
 

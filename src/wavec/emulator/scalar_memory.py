@@ -51,7 +51,8 @@ class _ScalarAccess:
             addresses, lanes = addresses[inside], lanes[inside]
         if len(addresses):
             # Compilers widen a load to a power of two where that cannot cross into another page.
-            pieces += waves.batch.memory.locate(addresses, lanes, size, self.stores, slack=1 if self.stores else size)
+            slack = 1 if self.stores else size & -size
+            pieces += waves.batch.memory.locate(addresses, lanes, size, self.stores, slack)
         return count, pieces
 
     def _transfer(self, waves: Waves, displacement: int, size: int) -> list[Array]:

@@ -17,7 +17,7 @@ from wavec.emulator.arrays import BOOL, I64, Array
 from wavec.emulator.blocks import Block, Code
 from wavec.emulator.control import ENDED
 from wavec.emulator.faults import BadAccess, Fault, NotModelled
-from wavec.emulator.paths import START, Paths
+from wavec.emulator.paths import START
 from wavec.emulator.trace import print_instruction
 from wavec.emulator.waves import Waves
 from wavec.errors import KernelFault, LaunchError
@@ -35,9 +35,10 @@ class Execution:
     """What the batches of one launch share."""
 
     code: Code
-    paths: Paths | None  # None if waits and hazards are not checked
+    strict: bool
     max_steps: int
     trace: TextIO | None
+    lockstep: bool = True  # if not, each wave of a workgroup runs to its barrier before the next one starts
     keeps_final_registers: bool = False
     on_progress: Callable[[], None] = lambda: None
     visits: Counter[Block] = field(default_factory=Counter)  # by waves
@@ -74,6 +75,9 @@ class Scheduler:
         if starving:
             self.blocks_left = _TIME_SLICE
             self.execution.on_progress()
+        elif not self.execution.lockstep:
+            numbers = self.everyone.ids % self.batch.waves_per_group
+            addresses[numbers > numbers[addresses < _NEVER].min()] = _NEVER
         leader = np.where(addresses < _NEVER, self.last_turn, _NEVER).argmin() if starving else addresses.argmin()
         rows = ((addresses == addresses[leader]) & (self.modes == self.modes[leader])).nonzero()[0]
         addresses[rows] = _NEVER
@@ -98,6 +102,7 @@ class Scheduler:
         if len(rows) == self.everyone.count:
             waves = self.everyone
             waves.set_mode(mode_bits)
+            waves.exec_changed()
         else:
             waves = self.everyone.part(rows, mode_bits)
         try:
@@ -113,14 +118,15 @@ class Scheduler:
             self.everyone.merge(waves)
 
     def _run_blocks(self, waves: Waves, limit: int) -> None:
-        execution, paths, rows = self.execution, self.execution.paths, waves.ids
+        execution, rows = self.execution, waves.ids
+        paths = execution.code.paths if execution.strict else None
         state = paths.join(frozenset(self.path_states[rows].tolist())) if paths else START
         destination: int | Array = int(self.addresses[rows[0]])
         steps, allowed = 0, execution.max_steps - int(self.steps[rows].max())
         while isinstance(destination, int):
             block = self._block_at(destination, waves)
             if paths:
-                state, objection = paths.after(block, state)
+                state, objection = paths.after(block, block.instructions, state)
                 if objection:
                     self._execute(block, waves, stop=objection.consumer)
                     self.current = objection.consumer

@@ -35,11 +35,14 @@ class Batch:
 
 @cache
 def _junk(register: int, lanes: int) -> Array:
-    """Different in every register and lane, so that two unset values do not cancel."""
+    """Different in every register and lane, so that two unset values do not cancel.
+
+    As a float it is of moderate size: inactive lanes compute with it, and extreme values take slow paths.
+    """
     if register == SCC:
         return np.ones((1, 1), BOOL)
     seeds = np.arange(lanes if register >= FIRST_VGPR else 1, dtype=U32)[None] + U32.type(register * 64 + 1)
-    junk: Array = seeds * U32.type(0x9E37_79B1) | U32.type(0x8000_0000)
+    junk: Array = seeds * U32.type(0x9E37_79B1) >> 8 | U32.type(0xC100_0000)
     return junk
 
 
@@ -204,6 +207,7 @@ class Waves:
             part = self.part(np.flatnonzero(scalar == value), self.mode_bits)
             yield value, part
             self.merge(part)
+        self.exec_changed()
 
 
 Step = Callable[[Waves], None]
