@@ -28,13 +28,20 @@ def multiply(mcpu, name, *sources, features="", **modifiers):
 
 # Chip, opcode, (size, K, lanes), types of factor and result, k by item and lane, row of the result by item and lane.
 DENSE = [
-    ("gfx942", "v_mfma_f32_16x16x16_f16", (16, 16, 64), "f2 f4", lambda i, n: n // 16 * 4 + i, lambda i, n: n // 16 * 4 + i),
-    ("gfx942", "v_mfma_f32_32x32x2_f32", (32, 2, 64), "f4 f4", lambda i, n: n // 32, lambda i, n: i // 4 * 8 + n // 32 * 4 + i % 4),
-    ("gfx942", "v_mfma_i32_16x16x32_i8", (16, 32, 64), "i1 i4", lambda i, n: n // 16 * 8 + i, lambda i, n: n // 16 * 4 + i),
-    ("gfx90a", "v_mfma_f64_16x16x4_f64", (16, 4, 64), "f8 f8", lambda i, n: n // 16, lambda i, n: 4 * i + n // 16),
-    ("gfx1100", "v_wmma_f32_16x16x16_f16", (16, 16, 32), "f2 f4", lambda i, n: i, lambda i, n: 2 * i + n // 16),
-    ("gfx1200", "v_wmma_f16_16x16x16_f16", (16, 16, 32), "f2 f2", lambda i, n: i // 4 * 8 + n // 16 * 4 + i % 4, lambda i, n: n // 16 * 8 + i),
-    ("gfx1200", "v_wmma_f32_16x16x16_f16", (16, 16, 64), "f2 f4", lambda i, n: n // 16 * 4 + i, lambda i, n: (0, 8, 4, 12)[n // 16] + i),
+    ("gfx942", "v_mfma_f32_16x16x16_f16", (16, 16, 64), "f2 f4",
+     lambda i, n: n // 16 * 4 + i, lambda i, n: n // 16 * 4 + i),
+    ("gfx942", "v_mfma_f32_32x32x2_f32", (32, 2, 64), "f4 f4",
+     lambda i, n: n // 32, lambda i, n: i // 4 * 8 + n // 32 * 4 + i % 4),
+    ("gfx942", "v_mfma_i32_16x16x32_i8", (16, 32, 64), "i1 i4",
+     lambda i, n: n // 16 * 8 + i, lambda i, n: n // 16 * 4 + i),
+    ("gfx90a", "v_mfma_f64_16x16x4_f64", (16, 4, 64), "f8 f8",
+     lambda i, n: n // 16, lambda i, n: 4 * i + n // 16),
+    ("gfx1100", "v_wmma_f32_16x16x16_f16", (16, 16, 32), "f2 f4",
+     lambda i, n: i, lambda i, n: 2 * i + n // 16),
+    ("gfx1200", "v_wmma_f16_16x16x16_f16", (16, 16, 32), "f2 f2",
+     lambda i, n: i // 4 * 8 + n // 16 * 4 + i % 4, lambda i, n: n // 16 * 8 + i),
+    ("gfx1200", "v_wmma_f32_16x16x16_f16", (16, 16, 64), "f2 f4",
+     lambda i, n: n // 16 * 4 + i, lambda i, n: (0, 8, 4, 12)[n // 16] + i),
 ]  # fmt: skip
 
 

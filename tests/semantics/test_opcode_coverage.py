@@ -52,7 +52,7 @@ def test_each_opcode_gives_the_results_that_its_row_lists(mcpu):
 
 def same_but_for_nan_payloads(first, second, definition):
     kind = definition.results[0]
-    if first == second or not (kind.letter in "fxz" or kind.letter == "u" and kind.width <= 32):
+    if first == second or not (kind.letter in "fxz" or (kind.letter == "u" and kind.width <= 32)):
         return first == second
     width = kind.width if kind.letter != "u" else 16
     pieces = [np.array([value], np.uint64).view(f"u{width // 8}") for value in (first, second)]

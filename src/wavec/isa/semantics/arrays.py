@@ -106,7 +106,7 @@ class ArrayAlgebra(Algebra):
     def float_to_integer(self, x: Term, width: int, signed: bool) -> Term:
         least = -(1 << width - 1) if signed else 0
         value = np.clip(as_float(x).astype(np.float64), least, least + (1 << width) - 1)
-        return np.where(value == value, value, 0).astype(np.int64).astype(UNSIGNED[width >> 3])  # noqa: PLR0124
+        return np.where(value == value, value, 0).astype(np.int64).astype(UNSIGNED[width >> 3])
 
     def integer_to_float(self, x: Term, width: int, signed: bool) -> Term:
         return as_bits((as_signed(x) if signed else x).astype(_FLOAT[width >> 3]))

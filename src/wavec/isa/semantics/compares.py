@@ -11,8 +11,8 @@ from wavec.isa.semantics.definition import define
 from wavec.isa.semantics.scalar import short_constant
 
 _INTEGER: dict[str, Callable[[Algebra, Term, Term, bool], Term]] = {
-    "f": lambda a, x, y, signed: x != x,  # noqa: PLR0124
-    "t": lambda a, x, y, signed: x == x,  # noqa: PLR0124
+    "f": lambda a, x, y, signed: x != x,
+    "t": lambda a, x, y, signed: x == x,
     "eq": lambda a, x, y, signed: x == y,
     "ne": lambda a, x, y, signed: x != y,
     "lt": lambda a, x, y, signed: a.less(x, y, signed),

@@ -59,7 +59,7 @@ class SymbolicAlgebra(Algebra):
         return x if extra == 0 else z3.ZeroExt(extra, x) if extra > 0 else z3.Extract(width - 1, 0, x)
 
     def sign_extend(self, x: Term, width: int) -> Term:
-        return z3.SignExt(width - x.size(), x)
+        return x if width == x.size() else z3.SignExt(width - x.size(), x)
 
     def select(self, condition: Term, if_true: Term, if_false: Term) -> Term:
         if isinstance(if_true, int):
@@ -146,7 +146,7 @@ class SymbolicAlgebra(Algebra):
 
 
 class AbstractAlgebra(SymbolicAlgebra):
-    """Knows of sums and products of floats only that they commute, and what signs and NaNs do to them.
+    """Knows of float arithmetic only what commutes, and what signs and NaNs do to it.
 
     That is enough for most rules, and spares the solver the circuits of adders and multipliers.
     """
@@ -165,6 +165,19 @@ class AbstractAlgebra(SymbolicAlgebra):
     def fma(self, x: Term, y: Term, z: Term) -> Term:
         total = uninterpreted("fma", x.size(), floats.sign(self, x ^ y), *self._magnitudes(x, y), z)
         return self._rounded(total, x, y, z)
+
+    def round_to_integral(self, x: Term, direction: Direction) -> Term:
+        return self._rounded(uninterpreted(direction, x.size(), x), x)
+
+    def ldexp(self, x: Term, exponent: Term) -> Term:
+        return self._rounded(uninterpreted("ldexp", x.size(), x, exponent), x)
+
+    def convert(self, x: Term, width: int) -> Term:
+        if width >= x.size():
+            return super().convert(x, width)  # exact, and so cheap
+        size = uninterpreted("convert", width, floats.magnitude(self, x))
+        sign = self.resize(x < 0, width) << width - 1
+        return self._rounded(floats.magnitude(self, size) | sign, x)
 
     def _magnitudes(self, x: Term, y: Term) -> tuple[Term, Term]:
         return in_order(floats.magnitude(self, x), floats.magnitude(self, y))
