@@ -6,6 +6,7 @@ import gc
 import os
 from time import perf_counter
 
+from wavec.bitcode import as_text
 from wavec.emit.layout import Layout
 from wavec.errors import CompileError, InternalError, UsageError
 from wavec.isa.chips import find_chip
@@ -17,6 +18,7 @@ from wavec.quoting import to_bytes, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from types import TracebackType
 
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
@@ -33,13 +35,14 @@ def compile(
     denormal_fp_math: str = "",
     denormal_fp_math_f32: str = "",
     fp_contract: str = "on",
+    libraries: Sequence[bytes] = (),
     verify: bool = False,
     file_name: str = "<input>",
 ) -> Program:
-    """Compile LLVM IR text. docs/api.md describes the options, which are llc's."""
+    """Compile LLVM IR. docs/api.md describes the options, which are llc's."""
     if not isinstance(source, (str, bytes)):
         raise UsageError(f"the source must be IR text as str or bytes, not {type(source).__name__}")
-    text = to_bytes(source) if isinstance(source, str) else source
+    text, file_name = as_text(to_bytes(source) if isinstance(source, str) else source, libraries, file_name)
     options = Options(find_chip(mcpu or declared_processor(text), features))
     options.opt_level = opt_level
     options.triple = triple

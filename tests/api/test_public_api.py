@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from llvmlite import binding
 
 import wavec
 from wavec import api
@@ -43,6 +44,20 @@ def test_kernels_are_described():
 
 def test_the_chip_can_come_from_the_source():
     assert wavec.compile(AXPY.replace("i32 %n) {", 'i32 %n) "target-cpu"="gfx942" {')).mcpu == "gfx942"
+
+
+def test_bitcode_and_libraries():
+    def bitcode(text):
+        return binding.parse_assembly(text).as_bitcode()
+
+    assert wavec.compile(bitcode(AXPY), "gfx942").object() == wavec.compile(AXPY, "gfx942").object()
+    library = "define float @fused(float %a, float %b, float %c) {\n %d = fmul float %a, %b\n"
+    library += " %e = fadd float %d, %c\n ret float %e\n}\ndefine void @unused() {\n ret void\n}"
+    program = wavec.compile(AXPY.replace("llvm.fma.f32", "fused"), "gfx942", libraries=[bitcode(library)])
+    assert computes_axpy(program)
+    assert "unused" not in program.assembly()
+    with pytest.raises(wavec.Error, match="cannot read or link"):
+        wavec.compile(bitcode(AXPY)[:40], "gfx942")
 
 
 def test_programs_and_errors_pickle():

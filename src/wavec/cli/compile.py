@@ -7,6 +7,7 @@ import os
 from time import perf_counter
 
 from wavec.api import Compilation, declared_processor, finish
+from wavec.bitcode import as_text
 from wavec.cli.console import default_output, display_name, read_input, report, show_progress, write_output
 from wavec.cli.llc_flags import describe_flags, parse_flags
 from wavec.cli.main import describe_version
@@ -42,7 +43,8 @@ def main(arguments: list[str]) -> int:
 
 def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
     options = make_options(flags)  # before reading, so that wrong usage does not wait for standard input
-    text, name = read_input(path), display_name(path)
+    libraries = [read_input(library) for library in flags.get("link", "").split(",") if library]
+    text, name = as_text(read_input(path), libraries, display_name(path))
     options.chip = find_chip(flags.get("mcpu") or declared_processor(text), flags.get("mattr", ""))
     is_machine_ir = flags.get("x", "mir" if path.endswith(".mir") or "run-pass" in flags else "ir") == "mir"
     program = None

@@ -17,6 +17,7 @@ FLAGS = {
     "filetype": ("asm|obj|hsaco|null", "assembly, a relocatable object, a loadable code object, or nothing"),
     "o": ("PATH", "the output, - for standard output; a folder if there are several inputs"),
     "j": ("N", "compile several inputs on N processes; 0 for one on each core"),
+    "link": ("FILE,...", "bitcode or IR libraries to take missing definitions from, in order; needs llvmlite"),
     "x": ("ir|mir", "the language of the input; default: mir for .mir files and with --run-pass"),
     "amdhsa-code-object-version": ("4|5|6", "default: the module's, or 6"),
     "denormal-fp-math": ("MODE", "ieee or preserve-sign, for functions without the attribute"),
@@ -44,7 +45,7 @@ _UNUSED_PERMISSIONS = (
     "enable-no-trapping-fp-math",
     "enable-approx-func-fp-math",
 )
-_LISTS = ("mattr", "run-pass")
+_LISTS = ("mattr", "link", "run-pass")
 
 
 def parse_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
