@@ -196,7 +196,7 @@ class Machine:
 
     def is_stack_access(self, instruction):
         is_buffer = instruction.opcode.name.startswith("buffer_")
-        return instruction.opcode.unit == SCRATCH or (is_buffer and instruction.position != OWN_ACCESS)
+        return instruction.opcode.unit == SCRATCH or (is_buffer and instruction.cache != OWN_ACCESS)
 
     def access_stack(self, instruction):
         base = instruction.srcs[1 if instruction.opcode.unit == SCRATCH else 2]

@@ -8,7 +8,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, KERNEL, MachineFunction
 from wavec.mir.interface import Interface
 
-OWN_ACCESS = 1  # the position of the program's buffer accesses, which tells them from spills
+OWN_ACCESS = 1  # the cache bits of the program's buffer accesses, which tells them from spills
 
 
 def random_function(seed, chip, *, statements=60, live=12, kind=KERNEL, calls=False, waves=1):
@@ -108,7 +108,7 @@ class _Generator:
         words = self.fresh(VGPR, self.random.choice([1, 2, 4]))
         load = self.emit(f"buffer_load_b{32 * len(words)}", [group(words)], self.address())
         load.alias, load.fields = self.random.choice([READ_ONLY, 0, 1, 2]), {"offen": 1}
-        load.position = OWN_ACCESS
+        load.cache = OWN_ACCESS
         self.keep(words)
 
     def scalar_load(self):
@@ -119,7 +119,7 @@ class _Generator:
     def store(self, words):
         store = self.emit(f"buffer_store_b{32 * len(words)}", [], [*self.address(), group(words)])
         store.alias, store.fields = self.random.choice([0, 1, 2]), {"offen": 1}
-        store.position = OWN_ACCESS
+        store.cache = OWN_ACCESS
 
     def wide_store(self):
         words = list(self.pick(VGPR, self.random.choice([2, 4])))

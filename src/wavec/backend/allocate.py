@@ -32,12 +32,14 @@ def allocate(function: MachineFunction) -> None:
         _copy_lone_phis(block)
     failures = {SGPR: 0, VGPR: 0, AGPR: 0}
     attempt = _Attempt(function, True)
+    if attempt.is_nearly_enough():
+        attempt = _Attempt(function, False)
     while attempt.full is not None:
         failures[attempt.full.bank] += 1
         _relieve(function, attempt.full, failures[attempt.full.bank], attempt.agpr_room)
-        attempt = _Attempt(function, failures[VGPR] == 0)
+        attempt = _Attempt(function, False)
     attempt.count_registers()
-    rewrite(attempt.coalescing, attempt.sgprs)
+    rewrite(attempt.coalescing, attempt.sgprs, attempt.vgprs)
     function.allocated = True
 
 
@@ -57,11 +59,14 @@ def _relieve(function: MachineFunction, file: RegisterFile, failures: int, agpr_
 
 @final
 class _Attempt:
-    def __init__(self, function: MachineFunction, protect_clauses: bool) -> None:
+    def __init__(self, function: MachineFunction, generous: bool) -> None:
+        """A `generous` attempt spends registers to save waits and nops."""
         self.function = function
         frame.enable_scratch_inputs(function)
-        self.liveness = Liveness(function, protect_clauses)
+        self.liveness = Liveness(function, generous)
         self.coalescing = Coalescing(self.liveness)
+        if generous:
+            self.coalescing.keep_loads_undisturbed()
         self.assignment = assignment = Assignment(self.coalescing)
         self.full: RegisterFile | None = None  # the first file that had no room
         uses_agprs = assignment.web_count(AGPR) > 0
@@ -84,6 +89,10 @@ class _Attempt:
         if self.full is None and not self.assignment.fill(file):
             self.full = file
         return file
+
+    def is_nearly_enough(self) -> bool:
+        """Whether the full bank might do without spills. Liveness has to be found again, as webs use it up."""
+        return self.full is not None and max(Liveness(self.function).pressure(self.full.bank)) <= self.full.limit
 
     def count_registers(self) -> None:
         function = self.function

@@ -8,6 +8,7 @@ from typing import Final, final
 from wavec.backend.coalesce import Coalescing
 from wavec.backend.convention import calls_graphics, is_preserved, must_restore
 from wavec.backend.ranges import add_ranges, find_overlap
+from wavec.backend.register_limits import follows_convention
 from wavec.backend.webs import Web
 from wavec.isa.operands import SGPR, VCC
 from wavec.mir import pseudo
@@ -15,6 +16,7 @@ from wavec.mir.function import CALLABLE
 from wavec.mir.slots import first_register
 
 _FOREVER: Final = 1 << 30
+_ROOMY: Final = 16  # with fewer registers in use, any but the lowest is likely to cost one more
 
 
 @final
@@ -191,8 +193,19 @@ class Assignment:
         if index < 0:
             index = fallback
         if index >= 0:
-            file.place(web, index)
+            file.place(web, self._suit_partner(web, file, index))
         return index >= 0
+
+    def _suit_partner(self, web: Web, file: RegisterFile, lowest: int) -> int:
+        """A register of the other parity than the partner's, if that takes no more registers in all."""
+        partner = self.coalescing.partners.get(web.members[0])
+        if partner is None or len(web.columns) > 1 or file.count < _ROOMY or follows_convention(self.function):
+            return lowest
+        other = self.webs.register_of(partner)
+        index = lowest
+        while other >= 0 and index >= 0 and not (index ^ other) & 1:
+            index = file.next_fit(web, index + 1, file.count)
+        return index if index >= 0 else lowest
 
     def _costs_a_save(self, web: Web, file: RegisterFile, first: int) -> bool:
         for index in range(first, first + len(web.columns)):

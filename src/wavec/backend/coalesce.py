@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from wavec.backend.liveness import Liveness, shared_source
-from wavec.backend.ranges import add_range, covers
+from wavec.backend.ranges import add_range, covers, fill
 from wavec.backend.shorten import reusable_source
 from wavec.backend.webs import Web, Webs
 from wavec.isa.chips import Chip
@@ -15,6 +15,8 @@ from wavec.isa.operands import SGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds, words_of
+
+_FLIGHT: Final = 300  # points for which a load is taken to be in flight
 
 
 def alignment(operand: Operand, chip: Chip) -> int:
@@ -61,12 +63,26 @@ class Coalescing:
         self.fresh_words: list[Operand] = []
         self.pins: list[Operand] = []  # pairs of a word and the physical register that it is copied to or from
         self.masks: list[Operand] = []  # first words of lane masks, which are best in VCC
+        self.partners: dict[int, Operand] = {}  # by word id: the result of an instruction that it could issue with
+        self._unpaired: Operand | None = None
         self.followers: dict[int, Operand] = {}  # by word id: whose register would allow a shorter encoding
         self._wishes: list[_Wishes] = []
         for block in self.function.blocks:
             self._scan_block(block)
         for wishes in reversed(self._wishes):
             self._grant(wishes)
+
+    def keep_loads_undisturbed(self) -> None:
+        """Writing a register waits for any load to it, even one to other lanes, or of a word that nothing reads."""
+        liveness = self.liveness
+        for result in liveness.loads:
+            lives = [life for word in words_of(result) if (life := liveness.by_id[word.id]) is not None]
+            arrival = min([life.first_use for life in lives if life.used], default=0)
+            for life in lives:
+                web = self.webs.by_id[life.word.id]
+                if web is not None and (not life.used or life.leaves_block):
+                    ranges = web.columns[self.webs.column[life.word.id]]
+                    fill(ranges, life.start, min(ranges[-1] if life.used else arrival, life.start + _FLIGHT))
 
     def _wishes_at(self, depth: int) -> _Wishes:
         while len(self._wishes) <= depth:
@@ -117,9 +133,24 @@ class Coalescing:
                     self.masks.append(words_of(result)[0])
                 self._start_web(result)
             index += 1
+        if self.chip.has_dual_issue and opcode.unit == VALU:
+            self._find_partner(instruction)
         reusable = reusable_source(instruction)
         if reusable is not None and reusable.id >= 0 and instruction.defs[0].id >= 0:
             self.followers[instruction.defs[0].id] = reusable
+
+    def _find_partner(self, instruction: Instruction) -> None:
+        """The two results of a dual-issue pair must be in an even and an odd register."""
+        if instruction.opcode.dual_number < 0 and reusable_source(instruction) is None:
+            return
+        result, earlier = instruction.defs[0], self._unpaired
+        if result.id < 0:
+            return
+        if earlier is None or earlier in instruction.srcs:
+            self._unpaired = result
+        else:
+            self.partners[result.id], self.partners[earlier.id] = earlier, result
+            self._unpaired = None
 
     def _scan_sources(self, instruction: Instruction, point: int, wishes: _Wishes) -> None:
         opcode = instruction.opcode

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from wavec.backend.aliasing import ANYWHERE, SPACE_BITS, alias_class, are_apart
 from wavec.backend.liveness import Liveness, scc_liveness
 from wavec.backend.ranges import covers
-from wavec.isa.instruction import MAY_ALIAS, ORDERED, READ_ONLY, Instruction
+from wavec.isa.instruction import ORDERED, READ_ONLY, Instruction
 from wavec.isa.opcode import (
     BRANCH,
     ENDS_FLOW,
@@ -19,12 +20,14 @@ from wavec.isa.opcode import (
 )
 from wavec.isa.operands import EXEC, M0, NULL, SGPR, VCC, VGPR, Operand
 from wavec.mir.function import MachineBlock
+from wavec.mir.queries import phi_preds
 
 # A pressure is one int, so that both banks add up at once: VGPRs times ONE_VGPR, plus SGPRs.
 VGPR_SHIFT: Final = 20
 ONE_VGPR: Final = 1 << VGPR_SHIFT
 SGPR_MASK: Final = ONE_VGPR - 1
 
+_STORES_PASSED: Final = 16  # at most, so that the work for each load is bounded
 # Side effects that arithmetic may move across. Any other might change the mode or the lanes.
 _ORDERS_MEMORY_ONLY: Final = ("p_wait", "s_barrier", "s_barrier_signal", "s_barrier_wait")
 
@@ -91,18 +94,41 @@ class _Resource:
     """A physical register, or a class of memory."""
 
     def __init__(self) -> None:
-        self.writer: Node | None = None
-        self.readers: list[Node] = []
+        self.writers: list[Node] = []  # each depends on the one before
+        self.readers: list[Node] = []  # since the last writer
+
+    def copy(self) -> _Resource:
+        resource = _Resource()
+        resource.writers, resource.readers = list(self.writers[-_STORES_PASSED - 2 :]), list(self.readers)
+        return resource
 
     def read(self, node: Node) -> None:
-        node.depend_on(self.writer)
+        if self.writers:
+            node.depend_on(self.writers[-1])
         self.readers.append(node)
 
     def write(self, node: Node) -> None:
-        node.depend_on(self.writer)
+        self.read(node)
         for reader in self.readers:
             node.depend_on(reader)
-        self.writer, self.readers = node, []
+        self.writers.append(node)
+        self.readers = []
+
+    def access(self, node: Node, writes: bool) -> None:
+        """A load passes the latest stores if it is sure to miss them."""
+        if writes:
+            self.write(node)
+            return
+        self.readers.append(node)
+        index = len(self.writers) - 1
+        first = max(0, index - _STORES_PASSED) if node.rest is None else index
+        while index > first and self._misses(node, self.writers[index]):
+            index -= 1
+        if index > 0 or (index == 0 and not (node.rest is None and self._misses(node, self.writers[0]))):
+            node.depend_on(self.writers[index])
+
+    def _misses(self, load: Node, store: Node) -> bool:
+        return store.rest is None and are_apart(load.instruction, store.instruction)
 
 
 @final
@@ -113,13 +139,14 @@ class GraphBuilder:
         self.liveness = liveness
         self._values: list[Value | None] = [None] * liveness.function.word_count
         self._block = 0
+        self._updates = _loop_updates(liveness)
         self._registers: dict[int, _Resource] = {}
         self._memory: dict[int, _Resource] = {}
 
     def build(self, block: MachineBlock) -> list[Node]:
         self._block = block.index
         self._registers = {}
-        self._memory = {MAY_ALIAS: _Resource()}
+        self._memory = {ANYWHERE: _Resource()}
         nodes: list[Node] = []
         joins = scc_liveness(block.instructions)
         for index, instruction in enumerate(block.instructions):
@@ -132,7 +159,16 @@ class GraphBuilder:
                 node = Node(instruction, len(nodes))
                 nodes.append(node)
             self._add(node, instruction)
+        self._order_updates(block)
         return nodes
+
+    def _order_updates(self, block: MachineBlock) -> None:
+        """A phi can share its register with its next value only while that is made after the phi's last use."""
+        for old, new in self._updates.get(block.index, []):
+            phi, update = self._values[old.id], self._values[new.id]
+            producer = None if update is None else update.producer
+            if phi is not None and producer is not None and phi.block == block.index and phi.weight:
+                producer.preds.extend([reader for reader in phi.readers if reader.index < producer.index])
 
     def _add(self, node: Node, instruction: Instruction) -> None:
         for source in instruction.srcs:
@@ -169,22 +205,24 @@ class GraphBuilder:
             node.is_barrier = True
         elif flags & SIDE_EFFECT:
             node.is_barrier |= not flags & (LOADS | STORES) and instruction.opcode.name not in _ORDERS_MEMORY_ONLY
-            self._access(node, MAY_ALIAS, True)
+            self._access(node, ANYWHERE, True)
         elif flags & (LOADS | STORES) and instruction.alias != READ_ONLY:
-            ordered = instruction.alias == ORDERED
-            self._access(node, MAY_ALIAS if ordered else instruction.alias, ordered or flags & STORES != 0)
+            self._access(node, alias_class(instruction), instruction.alias == ORDERED or flags & STORES != 0)
 
     def _access(self, node: Node, alias: int, writes: bool) -> None:
-        """An access that may alias anything counts as one to each class, and to those that have not yet appeared."""
-        if alias not in self._memory:
-            unknown = self._memory[MAY_ALIAS]
-            self._memory[alias] = resource = _Resource()
-            resource.writer, resource.readers = unknown.writer, list(unknown.readers)
-        for resource in list(self._memory.values()) if alias == MAY_ALIAS else [self._memory[alias]]:
-            if writes:
-                resource.write(node)
-            else:
-                resource.read(node)
+        """A wide class stands for the narrower ones in it, those that have not yet appeared too."""
+        memory = self._memory
+        if alias not in memory:
+            space = alias & SPACE_BITS
+            memory[alias] = memory[space if space in memory else ANYWHERE].copy()
+        if alias > SPACE_BITS:
+            if alias & SPACE_BITS not in memory:
+                memory[alias & SPACE_BITS] = memory[ANYWHERE].copy()
+            memory[alias].access(node, writes)
+            return
+        for other, resource in memory.items():
+            if alias == ANYWHERE or other & SPACE_BITS == alias:
+                resource.access(node, writes)
 
     def _register(self, register: int) -> _Resource:
         if register not in self._registers:
@@ -212,6 +250,18 @@ class GraphBuilder:
         if life is not None and life.used:
             node.results.append(self._new_value(word, node))
             node.growth += _weight(word)
+
+
+def _loop_updates(liveness: Liveness) -> dict[int, list[tuple[Operand, Operand]]]:
+    """Pairs of a phi and its next value, by the index of the block that makes the next value."""
+    updates: dict[int, list[tuple[Operand, Operand]]] = {}
+    for block in liveness.function.blocks:
+        for phi in block.phis:
+            for pred, source in zip(phi_preds(block, phi), phi.srcs):
+                life = liveness.life_of(source)
+                if pred.index >= block.index and life is not None:
+                    updates.setdefault(life.block, []).append((phi.defs[0], source))
+    return updates
 
 
 def _weight(word: Operand) -> int:

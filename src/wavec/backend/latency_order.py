@@ -13,6 +13,8 @@ from wavec.isa.operands import SGPR
 # In issue slots.
 _MEMORY_LATENCY: Final = 300
 _NEAR_LATENCY: Final = 50  # of LDS and scalar loads
+_ALU_LATENCY: Final = 2  # from gfx10 on
+_TRANSCENDENTAL_LATENCY: Final = 6
 _SHORT_STALL: Final = 20
 
 # These bound the work for each node, so that time grows linearly.
@@ -110,7 +112,7 @@ class LatencyOrder:
         if opcode.flags & MATRIX:
             return min(opcode.cost + 2, _SHORT_STALL)
         if self.chip.generation >= 10:
-            return 3
+            return _TRANSCENDENTAL_LATENCY if opcode.flags & TRANSCENDENTAL else _ALU_LATENCY
         return 2 if instruction.defs[-1].bank == SGPR else 1 if opcode.flags & TRANSCENDENTAL else 0
 
     def _pull_loads(self, deadline: int) -> None:
@@ -121,7 +123,7 @@ class LatencyOrder:
             load = loads.pop()
             if load.placed:
                 continue
-            nodes = self._slice(load, deadline) if load.index <= self.front + self._latency(load.instruction) else None
+            nodes = self._slice(load, deadline) if self._is_due(load) else None
             if nodes is None:
                 waiting.append(load)
             elif not self._pull(nodes, self.limits.vgprs):
@@ -129,6 +131,10 @@ class LatencyOrder:
                 break
         waiting.reverse()
         loads.extend(waiting)
+
+    def _is_due(self, load: Node) -> bool:
+        """Scalar loads return in any order, so one wait serves them all only if they go out together."""
+        return load.instruction.opcode.unit != LDS or load.index <= self.front + _NEAR_LATENCY
 
     def _slice(self, load: Node, deadline: int) -> list[Node] | None:
         """The load and all that it still waits for, in order; None if that is too much, or too slow."""

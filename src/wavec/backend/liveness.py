@@ -53,6 +53,8 @@ class Life:
         self.start = start
         self.ranges = [start, start + 1]
         self.used = False
+        self.first_use = 0
+        self.leaves_block = False  # before anything reads it
         self.far_uses: list[int] | None = None  # block and end of the last use in each other block
 
     def copied_from(self) -> Operand | None:
@@ -82,6 +84,7 @@ class Liveness:
         self.lane_starts: list[int] = []  # takes in the blocks without lanes before a block, so that ranges join up
         self.fixed: dict[int, list[int]] = {}  # the ranges of physical registers that words could otherwise take
         self.calls: list[int] = []
+        self.loads: list[Operand] = []  # their results
         function.renumber()
         self._number_blocks()
         for block in function.blocks:
@@ -144,6 +147,8 @@ class Liveness:
                         self._use(word, here, end)
             if flags & READS_VCC:
                 self._use_physical(VCC, chip.mask_words, here, point)
+            if flags & LOADS and instruction.defs:
+                self.loads.append(instruction.defs[0])
             if instruction.opcode is pseudo.CALL:
                 self.calls.append(point)
             start = point - 1 if shared >= 0 or flags & EARLY_CLOBBER else point
@@ -182,7 +187,9 @@ class Liveness:
         life = self.by_id[word.id]
         if life is None:
             return
-        life.used = True
+        if not life.used:
+            life.used, life.first_use = True, end
+            life.leaves_block = end >= self.starts[life.block + 1]
         if life.block == block:
             if life.ranges[1] < end:
                 life.ranges[1] = end

@@ -43,6 +43,13 @@ def add_range(ranges: list[int], start: int, end: int) -> None:
             ranges[index:index] = [start, end]
 
 
+def fill(ranges: list[int], start: int, end: int) -> None:
+    """Closes the gaps from `start`, which is in the set, up to `end`."""
+    if end > start:
+        first, last = bisect_right(ranges, start), bisect_right(ranges, end)
+        ranges[first:last] = [] if last & 1 else [end]
+
+
 def add_ranges(ranges: list[int], more: list[int]) -> None:
     for index in range(0, len(more), 2):
         add_range(ranges, more[index], more[index + 1])

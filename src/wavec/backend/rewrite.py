@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from wavec.backend.assign import RegisterFile
 from wavec.backend.coalesce import Coalescing, Use
@@ -13,18 +13,20 @@ from wavec.mir.function import MachineBlock
 from wavec.mir.queries import first_branch
 from wavec.mir.slots import first_register, location
 
+_HOISTED_MOVES: Final = 4
 
-def rewrite(coalescing: Coalescing, sgprs: RegisterFile) -> None:
-    _Rewriter(coalescing, sgprs).run()
+
+def rewrite(coalescing: Coalescing, sgprs: RegisterFile, vgprs: RegisterFile) -> None:
+    _Rewriter(coalescing, sgprs, vgprs).run()
 
 
 @final
 class _Rewriter:
-    def __init__(self, coalescing: Coalescing, sgprs: RegisterFile) -> None:
+    def __init__(self, coalescing: Coalescing, sgprs: RegisterFile, vgprs: RegisterFile) -> None:
         self.function = coalescing.function
         self.liveness = coalescing.liveness
         self.webs = coalescing.webs
-        self.sgprs = sgprs
+        self.files = {SGPR: sgprs, VGPR: vgprs}
         self.copies: dict[int, Instruction] = {}  # by the point of the instruction that they precede
         self.before: dict[int, list[MachineBlock]] = {}  # new edge blocks, by the index of the block that they precede
         for use in coalescing.changed_uses:
@@ -116,14 +118,30 @@ class _Rewriter:
         for index, pred in enumerate(block.lane_preds):
             copy = self._edge_copy(lane_phis, index)
             if copy.defs:
-                pred.instructions.insert(first_branch(pred), copy)
+                self._append(copy, self._skip_empty(pred, pred.lane_preds, copy))
         for index, pred in enumerate(block.preds):
             copy = self._edge_copy(wave_phis, index)
-            if copy.defs:
-                if len(pred.succs) > 1 and not self._claim_end_of(pred, block, copy):
-                    pred = self._split_edge(pred, block, index)
-                pred.instructions.insert(first_branch(pred), copy)
+            if not copy.defs:
+                continue
+            if len(pred.succs) == 1:
+                self._append(copy, self._skip_empty(pred, pred.preds, copy))
+            elif self._claim_end_of(pred, block, copy):
+                self._append(copy, pred)
+            else:
+                self._append(copy, self._split_edge(pred, block, index))
         block.phis = []
+
+    def _append(self, copy: Instruction, block: MachineBlock) -> None:
+        block.instructions.insert(first_branch(block), copy)
+
+    def _skip_empty(self, edge: MachineBlock, preds: list[MachineBlock], copy: Instruction) -> MachineBlock:
+        """A few moves are cheaper before the branch than in a block that would otherwise vanish."""
+        starts = self.liveness.starts
+        is_empty = starts[edge.index + 1] - starts[edge.index] == 4
+        if not is_empty or len(preds) != 1 or len(copy.defs) > _HOISTED_MOVES or preds[0].index < 0:
+            return edge
+        forks = len(preds[0].succs if preds is edge.preds else preds[0].lane_succs) > 1
+        return preds[0] if forks and self._claim_end_of(preds[0], edge, copy) else edge
 
     def _is_used(self, word: Operand) -> bool:
         life = self.liveness.by_id[word.id]
@@ -140,16 +158,18 @@ class _Rewriter:
         return copy
 
     def _claim_end_of(self, pred: MachineBlock, block: MachineBlock, copy: Instruction) -> bool:
-        """A copy for a critical edge can run before the branch if the other edges do not need its targets."""
+        """A copy for an edge can run before the branch if the other edges do not need its targets."""
         if block.loop_depth < pred.loop_depth:
             return False
         end = self.liveness.starts[pred.index + 1]
         branches = [end - 1 - 2 * (len(pred.instructions) - first_branch(pred)), end]
         for target in copy.defs:
-            if target.bank != SGPR or not self.sgprs.is_free(target.register, branches):
+            file = self.files.get(target.bank)
+            if file is None or not file.is_free(target.register - file.first, branches):
                 return False
         for target in copy.defs:
-            self.sgprs.take(target.register, branches)
+            file = self.files[target.bank]
+            file.take(target.register - file.first, branches)
         return True
 
     def _split_edge(self, pred: MachineBlock, block: MachineBlock, index: int) -> MachineBlock:

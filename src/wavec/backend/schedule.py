@@ -13,7 +13,7 @@ from wavec.isa.operands import SGPR, VGPR
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
 
 _LOW_VGPRS: Final = 16  # below this, no order is worth looking for
-_ROOM_FOR_LOADS: Final = 32  # VGPRs that loads in flight may add
+_ROOM_FOR_LOADS: Final = 64  # VGPRs that loads in flight may add
 _FRAGMENTS: Final = 4  # registers that alignment and copies are likely to add
 _CALLER_SAVED: Final = 36  # a callable function has to save most registers beyond this many
 
