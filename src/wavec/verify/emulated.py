@@ -25,7 +25,7 @@ _INSTRUCTIONS_PER_STEP = 400  # no operation of the IR takes more, but for wide 
 _PIXEL_INPUTS = 16
 
 
-def run_on_emulator(code: bytes, trial: Trial) -> Observed:
+def run_on_emulator(code: bytes, trial: Trial, number: int) -> Observed:
     require_callable(trial.function, trial.options.chip)
     memory = trial.replayed().memory
     settings = {
@@ -33,6 +33,8 @@ def run_on_emulator(code: bytes, trial: Trial) -> Observed:
         "max_steps": (trial.steps * _INSTRUCTIONS_PER_STEP + 100_000) * trial.launch.waves,
         "wave_size": trial.launch.wave_size,
     }
+    if trial.function.is_kernel and trial.launch.group_waves > 1:
+        settings["lockstep"] = number % 2 == 0  # waves that run apart show an access that crossed a barrier
     observed = Observed(memory, {})
     counts = _launch(code, trial, settings) if trial.function.is_kernel else _Call(trial).run(code, settings, observed)
     observed.variables = {name: np.frombuffer(content, np.uint8) for name, content in counts.variables.items()}

@@ -12,7 +12,7 @@ from wavec.ir.types import Type
 from wavec.verify.edge_values import near_constants, pool
 from wavec.verify.interpreter.data import Array, wrapped
 
-_RANDOM_AFTER, _TAMED_AFTER = 2, 3  # failures in one lane
+_RANDOM_AFTER, TAMED_AFTER = 2, 3  # failures in one lane
 _BEFORE_CARRY = 256
 
 
@@ -110,7 +110,7 @@ class Inputs:
         if kind != "edge":
             return _pick(pool(element, kind), hashes)
         choice, mood = hashes % np.uint64(16), self.moods[lanes]
-        tame = self.failures[lanes] >= _TAMED_AFTER
+        tame = self.failures[lanes] >= TAMED_AFTER
         if is_float:
             tame = tame | (mood < 3) | (choice >= 13)
         options = (

@@ -17,7 +17,7 @@ def compare_modules(
 ) -> Verdict:
     """Whether the function `name` of `after` does only what that of `before` allows."""
 
-    def run(first: Trial) -> Observed:
+    def run(first: Trial, _number: int) -> Observed:
         second = Trial(after, after.functions[name], options, first.launch, 20 * first.steps + 1000)
         given = first.replayed()
         try:

@@ -14,10 +14,11 @@ import numpy as np
 from wavec.errors import KernelFault, LaunchError
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
+from wavec.ir.values import Block
 from wavec.options import Options
 from wavec.target import numbers_in
 from wavec.verify.compare import Comparison, Difference, Observed
-from wavec.verify.inputs import STYLES, Constants, Inputs, Style
+from wavec.verify.inputs import STYLES, TAMED_AFTER, Constants, Inputs, Style
 from wavec.verify.interpreter.data import Undefined, Unsupported, leaves
 from wavec.verify.interpreter.launch import Extent, Launch
 from wavec.verify.interpreter.machine import TooLong
@@ -26,8 +27,9 @@ from wavec.verify.trial import Trial, given_by_user
 AGREES, DIFFERS, NOT_JUDGED = "agrees", "differs", "not judged"
 
 # Effort is counted in steps of the interpreter, so that a verdict does not depend on the host's speed.
-_SHORT_RUN, _USUAL_RUN, _LONG_RUN = 1_500, 10_000, 400_000
-_ENOUGH_STEPS, _MOST_STEPS = 12_000, 100_000
+_STEP_LIMITS = (2_000, 20_000, 200_000)
+_GIVEN_STEP_LIMIT = 50_000_000
+_ENOUGH_STEPS, _FRUITLESS_STEPS = 20_000, 30_000
 _STEPS_PER_RUN = 100  # what starting a run costs
 _REPAIRS = 4
 _CALLED_WAVES = 4
@@ -54,7 +56,7 @@ class Verdict:
 
     def __str__(self) -> str:
         if self.outcome == AGREES:
-            return f"{self.function}: agrees ({self.compared_bytes} bytes in {self.trials} runs)"
+            return f"{self.function}: agrees ({self.compared_bytes} bytes in {self.trials} runs, through {self.detail})"
         return f"{self.function}: {self.outcome}: " + self.detail.replace("\n", "\n  ")
 
 
@@ -87,7 +89,12 @@ def _blocks(function: Function, axes: int, shares_work: bool) -> list[Extent]:
 
 class Search:
     def __init__(
-        self, module: Module, function: Function, options: Options, request: Request, run: Callable[[Trial], Observed]
+        self,
+        module: Module,
+        function: Function,
+        options: Options,
+        request: Request,
+        run: Callable[[Trial, int], Observed],
     ) -> None:
         self.module = module
         self.function = function
@@ -100,7 +107,10 @@ class Search:
         self.constants = Constants(functions)
         self.seeds = count(request.seed << 20)
         self.reasons: Counter[str] = Counter()
-        self.too_long: list[tuple[Style, int]] = []
+        self.fruitful: Counter[tuple[Style, int]] = Counter()  # the most bytes that one run compared
+        self.ran_too_long = False
+        self.all_blocks = {block for each in functions for block in each.blocks}
+        self.visited: set[Block] = set()
         self.steps = self.runs = self.fruitful_runs = self.compared_bytes = 0
         item_axes = [axis + 1 for axis, name in enumerate("xyz") if f"amdgcn.workitem.id.{name}" in self.intrinsics]
         self.is_uniform = function.is_kernel and not item_axes
@@ -122,7 +132,9 @@ class Search:
         except Difference as difference:
             return Verdict(name, DIFFERS, str(difference), self.runs)
         if self.compared_bytes or (self.runs and not self._has_output()):
-            return Verdict(name, AGREES, "", self.runs, self.compared_bytes)
+            return Verdict(
+                name, AGREES, f"{len(self.visited)} of {len(self.all_blocks)} blocks", self.runs, self.compared_bytes
+            )
         return Verdict(name, NOT_JUDGED, self.reasons.most_common(1)[0][0])
 
     def _has_output(self) -> bool:
@@ -132,44 +144,53 @@ class Search:
         return writes or bool(leaves(self.function.result))
 
     def _search(self) -> None:
-        wanted = self.request.trials or (64 if self.is_uniform else 16)
-        fruitful: list[tuple[Style, int]] = []
-        for style, shape in self._settings(fruitful):
-            is_wild = style.arguments == "edge" and not self.request.trials
-            limit = (_SHORT_RUN if is_wild else _USUAL_RUN) + 4 * len(self.values)
-            if self._attempt(style, shape, limit) and (style, shape) not in fruitful:
-                fruitful.append((style, shape))
-            enough = _MOST_STEPS if not fruitful else _ENOUGH_STEPS + 2 * len(self.values)
-            if self.fruitful_runs >= wanted or self.steps > enough * max(1, self.request.trials // 16):
-                break
-        for style, shape in sorted(self.too_long, key=lambda each: -STYLES.index(each[0]))[:2]:
-            if not self.compared_bytes:
-                self._attempt(style, shape, _LONG_RUN)
+        """Tries short runs first, and longer ones only while nothing could be compared."""
+        for limit in _STEP_LIMITS:
+            start, self.ran_too_long = self.steps, False
+            for style, shape in self._settings(limit):
+                if compared := self._attempt(style, shape, limit + 4 * len(self.values)):
+                    self.fruitful[style, shape] = max(self.fruitful[style, shape], compared)
+                if self._has_done_enough(self.steps - start, limit):
+                    break
+            if self.fruitful or not self.ran_too_long:
+                return
 
-    def _settings(self, fruitful: list[tuple[Style, int]]) -> Iterator[tuple[Style, int]]:
-        """Styles and shapes to try. What has worked is repeated, the most searching style most often."""
+    def _has_done_enough(self, steps: int, limit: int) -> bool:
+        if not self.fruitful:
+            return steps > _FRUITLESS_STEPS + 2 * limit + 20 * len(self.values)
+        if self.request.trials:
+            return self.fruitful_runs >= self.request.trials or steps > self.request.trials * _FRUITLESS_STEPS
+        return self.fruitful_runs >= (64 if self.is_uniform else 16) or steps > _ENOUGH_STEPS + 6 * len(self.values)
+
+    def _settings(self, limit: int) -> Iterator[tuple[Style, int]]:
+        """Styles and shapes to try. New ones take turns with the most searching one that has worked."""
+        styles = STYLES if limit == _STEP_LIMITS[0] else STYLES[:0:-1]
         for turn in count():
-            rounds, index = divmod(turn, len(STYLES))
-            if not fruitful or turn < 3:
-                if rounds > len(self.blocks) + 1:
-                    return
-                yield STYLES[index], rounds + (index if index > 3 else 0)
-            if fruitful:
-                best = min(fruitful, key=lambda each: STYLES.index(each[0]))
-                yield best[0], best[1] + turn * (turn % 3 == 2)
-                yield (STYLES[0], best[1]) if turn % 4 == 1 else fruitful[turn % len(fruitful)]
+            rounds, index = divmod(turn, len(styles))
+            if self.fruitful:
+                most = max(self.fruitful.values())
+                rich = [setting for setting, compared in self.fruitful.items() if 8 * compared >= most]
+                style, shape = min(rich, key=lambda each: STYLES.index(each[0]))
+                yield style, shape
+                yield style, shape + turn
+                if turn > 2 and self.visited == self.all_blocks:
+                    continue
+            elif rounds > len(self.blocks):
+                return
+            yield styles[index], rounds + (index if index > 4 else 0)
 
     def _launch(self, shape: int) -> Launch:
         wave_size = self.options.chip.wave_size
         if self.function.is_kernel:
-            x, y, z = (1 + (f"amdgcn.workgroup.id.{name}" in self.intrinsics and shape % 2 == 0) for name in "xyz")
+            doubled = ("x", "", "xyz")[shape % 3]
+            x, y, z = (1 + (f"amdgcn.workgroup.id.{name}" in self.intrinsics and name in doubled) for name in "xyz")
             return Launch(self.request.grid or (x, y, z), self.blocks[shape % len(self.blocks)], wave_size)
         launch = Launch((_CALLED_WAVES, 1, 1), (wave_size, 1, 1), wave_size)
         if shape % 2:
             launch.exists = launch.lane % 5 != 2
         return launch
 
-    def _attempt(self, style: Style, shape: int, limit: int) -> bool:
+    def _attempt(self, style: Style, shape: int, limit: int) -> int:
         """Lanes whose behaviour is undefined get other inputs, and in the end tame ones."""
         launch, seed = self._launch(shape), next(self.seeds)
         failures = np.zeros(launch.lanes, np.int64)
@@ -180,23 +201,22 @@ class Search:
             except Undefined as error:
                 self.reasons[f"on every input tried, {error}"] += 1
                 self.steps += trial.steps + _STEPS_PER_RUN
-                if isinstance(error, TooLong):
-                    self.too_long.append((style, shape))
-                if error.lanes is None or style.integers != "edge" or limit == _LONG_RUN:
-                    return False
-                everywhere = len(error.lanes) == launch.exists.sum()
-                if everywhere and (failures.any() or isinstance(error, TooLong)):
-                    return False
-                failures[error.lanes] += 3 if isinstance(error, TooLong) else 1
+                is_long = isinstance(error, TooLong)
+                self.ran_too_long |= is_long
+                if error.lanes is None or style.integers != "edge" or (is_long and failures.any()):
+                    return 0
+                if len(error.lanes) == launch.exists.sum() and (failures.any() or is_long):
+                    return 0
+                failures[error.lanes] += TAMED_AFTER if is_long else 1
             else:
                 return self._judge(trial)
-        return False
+        return 0
 
     def _try_given(self, args: Sequence[object]) -> None:
         launch = Launch(self.request.grid or (1, 1, 1), self.blocks[0], self.options.chip.wave_size)
         if not self.function.is_kernel:
             launch = self._launch(0)
-        trial = Trial(self.module, self.function, self.options, launch, 100 * _LONG_RUN)
+        trial = Trial(self.module, self.function, self.options, launch, _GIVEN_STEP_LIMIT)
         try:
             trial.run(given_by_user(self.function, args, launch.lanes))
         except Undefined as error:
@@ -205,21 +225,23 @@ class Search:
         else:
             self._judge(trial)
 
-    def _judge(self, trial: Trial) -> bool:
+    def _judge(self, trial: Trial) -> int:
+        """Returns how many bytes it compared; at least 1 for a function without output."""
         comparison = Comparison(trial)
         self.steps += trial.steps + _STEPS_PER_RUN
         compared = comparison.count()
         if not compared and self._has_output():
             self.reasons["it leaves no value that the IR pins down"] += 1
             if self.runs:
-                return False
+                return 0
         self.runs += 1
         try:
-            observed = self.run(trial)
+            observed = self.run(trial, self.runs)
         except KernelFault as fault:
             raise Difference("\n".join([str(fault), *comparison.describe_inputs(0)])) from None
         comparison.check(observed)
         self.compared_bytes += compared
-        is_fruitful = compared > 0 or not self._has_output()
-        self.fruitful_runs += is_fruitful
-        return is_fruitful
+        self.visited |= trial.machine.visited
+        worth = compared or int(not self._has_output())
+        self.fruitful_runs += worth > 0
+        return worth

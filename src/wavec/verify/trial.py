@@ -117,7 +117,7 @@ class Trial:
         try:
             self.result = self.machine.call(self.function, self.arguments, self.launch.exists)
         finally:
-            self.steps += self.machine.steps
+            self.steps += self.machine.effort()
 
     def replayed(self) -> Given:
         """The inputs of this run."""

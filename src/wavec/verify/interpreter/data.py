@@ -53,7 +53,7 @@ class Data:
         )
 
     def poisoned(self, where: Array | None) -> Data:
-        if where is None or not where.any():
+        if where is None or not np.count_nonzero(where):
             return self
         if where.shape != self.bits.shape:
             where = np.broadcast_to(where, self.bits.shape)
@@ -141,7 +141,7 @@ def wrapped(numbers: Array, width: int) -> Array:
     mask = (1 << width) - 1
     if width > 64 or numbers.dtype == object:
         return (numbers.astype(object) & mask).astype(storage(width))
-    return numbers.astype(np.uint64, copy=False) & np.uint64(mask)
+    return numbers.astype(np.uint64, copy=False) & mask
 
 
 def unsigned(bits: Array, room: int) -> Array:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from wavec.verify.interpreter.bounds import Curve, Real, Step
 from wavec.verify.interpreter.context import Context, Handler
 from wavec.verify.interpreter.data import Array, Data, joined, signed, unsigned, wrapped
 from wavec.verify.interpreter.formats import TINY, Format, format_of
+
+_PI_BITS = 1201
 
 
 def _add(sign: int) -> Handler:
@@ -272,6 +276,31 @@ def _fract(context: Context, value: Value, data: Data) -> Data:
     return step.result(np.minimum(x.value - np.floor(x.value), below_one), x.error, x)
 
 
+@cache
+def _two_over_pi() -> int:
+    """Its first bits after the point, by Machin's formula."""
+    one = 1 << (_PI_BITS + 64)
+
+    def arctangent_of_inverse(n: int) -> int:
+        return sum((1 - k % 2 * 2) * (one // (int(n ** (2 * k + 1)) * (2 * k + 1))) for k in range(_PI_BITS // 4))
+
+    return (2 * one << _PI_BITS) // (16 * arctangent_of_inverse(5) - 4 * arctangent_of_inverse(239))
+
+
+def _segment_of_two_over_pi(bits: int, segment: int) -> float:
+    exponent = bits >> 52 & 0x7FF
+    skipped = 53 * (segment & 31) + max(0, exponent - 1077)
+    digits = (_two_over_pi() << skipped) % (1 << _PI_BITS) >> (_PI_BITS - 53)
+    return math.ldexp(digits, 128 * (exponent >= 1968) - 53 - skipped)
+
+
+def _trig_preop(context: Context, value: Value, x: Data, segment: Data) -> Data:
+    step = Step(context, value)
+    step.give_up(either(x.unsure(), segment.unsure()))
+    numbers = np.frompyfunc(_segment_of_two_over_pi, 2, 1)(x.bits.astype(object), segment.bits.astype(object))
+    return step.result(numbers.astype(np.float64), (abs(numbers) < 2.0**-1022) * 2 * TINY)
+
+
 def _legacy_multiply(context: Context, value: Value, first: Data, second: Data) -> Data:
     step = Step(context, value)
     a, b = step.take(first), step.take(second)
@@ -413,6 +442,7 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.frexp.exp": _frexp,
     "amdgcn.class": _classify,
     "amdgcn.ldexp": _ldexp,
+    "amdgcn.trig.preop": _trig_preop,
     "amdgcn.fract": _fract,
     "amdgcn.fmed3": _median,
     "amdgcn.fmad.ftz": _multiply_add,

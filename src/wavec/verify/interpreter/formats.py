@@ -75,16 +75,39 @@ class Format:
 
     def fused(self, a: Array, b: Array, c: Array) -> Array:
         """Float64 numbers that round to this format as the exact a * b + c does."""
-        if self.width == 64:
-            exact: Array = np.frompyfunc(_fused_double, 3, 1)(a, b, c)
-            return exact.astype(np.float64)
+        if self.width < 64:
+            return _sum_rounded_to_odd(a * b, c)
         product = a * b
-        total = product + c
-        share = total - product
-        lost = (product - (total - share)) + (c - share)
-        # Rounding to odd keeps the second rounding honest.
-        nudge = np.isfinite(total) & (lost != 0) & (total.view(np.uint64) & np.uint64(1) == 0)
-        return np.where(nudge, np.nextafter(total, np.copysign(np.inf, lost)), total)
+        (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+        product_rest = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+        total, total_rest = _exact_sum(product, c)
+        trivial = (a == 0) | (b == 0) | ~np.isfinite(a) | ~np.isfinite(b)
+        result = np.where(trivial, product + c, total + _sum_rounded_to_odd(total_rest, product_rest))
+        exponents = np.maximum(abs(np.frexp(a)[1]), abs(np.frexp(b)[1]))
+        extreme = ~trivial & ((exponents > 400) | ~(abs(c) < 2.0**900))  # the steps above may overflow or underflow
+        result[extreme] = list(map(_fused_double, *[x[extreme].tolist() for x in (a, b, c)]))
+        return result
+
+
+def _halves(x: Array) -> tuple[Array, Array]:
+    """Two numbers of 26 bits that add up to x."""
+    scaled = x * (2.0**27 + 1)
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+def _exact_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """The rounded sum, and what rounding lost."""
+    total = a + b
+    share = total - a
+    return total, (a - (total - share)) + (b - share)
+
+
+def _sum_rounded_to_odd(a: Array, b: Array) -> Array:
+    """A second, coarser rounding of this gives what one rounding of the exact sum would."""
+    total, lost = _exact_sum(a, b)
+    nudge = np.isfinite(total) & (lost != 0) & (total.view(np.uint64) & np.uint64(1) == 0)
+    return np.where(nudge, np.nextafter(total, np.copysign(np.inf, lost)), total)
 
 
 def _quotient(numerator: int, denominator: int) -> float:
@@ -95,8 +118,6 @@ def _quotient(numerator: int, denominator: int) -> float:
 
 
 def _fused_double(a: float, b: float, c: float) -> float:
-    if not (math.isfinite(a) and math.isfinite(b)) or a == 0 or b == 0:
-        return a * b + c
     if not math.isfinite(c):
         return c
     (a_top, a_bottom), (b_top, b_bottom), (c_top, c_bottom) = (x.as_integer_ratio() for x in (a, b, c))

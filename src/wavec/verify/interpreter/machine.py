@@ -31,6 +31,7 @@ from wavec.verify.interpreter.order import Region, nested_order
 
 _OPERATIONS = shapes.ARITHMETIC | shapes.OPERATIONS | accesses.OPERATIONS | waves.OPERATIONS
 _DEEPEST_CALL = 40
+_STEPS_PER_ACCESS = 8
 DYNAMIC_LDS_SIZE = 16384
 _LARGEST_ALLOCA = 1 << 17
 
@@ -69,6 +70,7 @@ class Machine:
         self.launch = memory.launch
         self.max_steps = max_steps
         self.steps = 0
+        self.visited: set[Block] = set()
         self.segments: dict[str, int] = {}
         self.addresses: dict[str, int] = {}
         self.variable_cells: dict[str, Array] = {}
@@ -77,6 +79,10 @@ class Machine:
         self._plans: dict[Function, _Plan] = {}
         self._constants: dict[Value, Held] = {}
         self._allocas: dict[tuple[Value, int], int] = {}
+
+    def effort(self) -> int:
+        """Steps, weighted by what they cost to interpret."""
+        return (self.steps + _STEPS_PER_ACCESS * self.memory.accesses) * (1 + self.launch.lanes // 512)
 
     def call(self, function: Function, args: list[Held], active: Array, depth: int = 0) -> Held:
         if not function.blocks:
@@ -177,7 +183,7 @@ class _Frame:
         self.plan = plan
         self.context = context
         self.depth = depth
-        self.callers = context.active
+        self.caller_count = np.count_nonzero(context.active)
         self.held: dict[Value, Any] = {}
         self.waiting: dict[Block, Array] = {}
         self.result: Held | None = None
@@ -188,7 +194,7 @@ class _Frame:
         for argument, attributes, held in zip(function.arguments, function.params, args, strict=True):
             copied = attributes.pointee if attributes.has("byval") else None
             self.held[argument] = self._copy(argument, held, copied.size) if copied else held
-        self.waiting[function.blocks[0]] = self.callers
+        self.waiting[function.blocks[0]] = self.context.active
         self._run_region(self.plan.region)
         assert self.result is not None
         return self.result
@@ -216,9 +222,10 @@ class _Frame:
         machine, context, held = self.machine, self.context, self.held
         active = context.active = self.waiting.pop(block)
         machine.steps += len(block.values) + len(block.phis)
-        if machine.steps > machine.max_steps:
+        machine.visited.add(block)
+        if machine.effort() > machine.max_steps:
             raise TooLong("it runs too long", np.flatnonzero(active))
-        partial = not np.array_equal(active, self.callers)
+        partial = np.count_nonzero(active) < self.caller_count
         for value in block.values[:-1]:
             result = self._compute(value, [self._get(arg) for arg in value.args])
             if partial and value in self.plan.outliving and value in held:
@@ -267,11 +274,11 @@ class _Frame:
             self._enter(block, block.succs[0], active)
 
     def _enter(self, source: Block, target: Block, lanes: Array) -> None:
-        if not lanes.any():
+        if not np.count_nonzero(lanes):
             return
         if target.phis:
             edge = target.preds.index(source)
-            partial = not np.array_equal(lanes, self.callers)
+            partial = np.count_nonzero(lanes) < self.caller_count
             for phi, incoming in [(phi, self._get(phi.args[edge])) for phi in target.phis]:
                 self.held[phi] = merged(lanes, incoming, self.held[phi]) if partial and phi in self.held else incoming
         self.waiting[target] = self.waiting[target] | lanes if target in self.waiting else lanes

@@ -54,6 +54,7 @@ class Memory:
         self.slack = np.zeros(0)
         self.tags = np.zeros(0, np.uint8)
         self.has_slack = False
+        self.accesses = 0
 
     def new_object(self, size: int) -> int:
         start = types.align_up(self.ends[-1] + _GAP, PAGE)
@@ -135,7 +136,7 @@ _WILD = "a pointer points at nothing"
 
 
 def _forbid(wrong: Array, lanes: Array, reason: str) -> None:
-    if wrong.any():
+    if np.count_nonzero(wrong):
         raise Undefined(reason, lanes[wrong])
 
 
@@ -153,6 +154,7 @@ class Place:
         return Place(self.memory, self.addresses[rows], self.cells[rows], self.lanes[rows], self.shared)
 
     def _raced(self, kind: int, type: Type, values: Array) -> Array | None:
+        self.memory.accesses += 1
         if not self.shared:
             return None
         return self.memory.log.record(kind, type, self.addresses, self.cells, self.lanes, values)
