@@ -43,6 +43,7 @@ WRONG = {
     "25-signed-bits": choose(
         "rule", t.mul(x, y), machine("v_mul_i32_i24", x, y), fits_signed(x, 25), fits_signed(y, 24)
     ),
+    "no-clamp-on-gfx6": choose("rule", t.uaddsat(x, y), machine("v_add_co_u32", x, y, clamp=1)),
     "operand-order": choose("rule", t.shl(x, y), machine("v_lshlrev_b32", x, y)),
     "scalar-overflow-flag": choose("rule", t.carry(x, y, 0), machine("s_add_i32", x, y, result=1)),
     "junk-above-a-half": choose("rule", t.foeq(x, 1.0), machine("v_cmp_eq_u32", x, 0x3C00), types=[F16]),

@@ -27,11 +27,15 @@ def _to_half(c: Context, x: Term) -> Term:
     return result
 
 
+def _half_of_pair(c: Context, x: Term) -> Term:
+    return modifiers.clamped_float(c, modifiers.flush_output(c, x))
+
+
 def _to_half_towards_zero(c: Context, x: Term) -> Term:
     a = c.a
     nearest = a.convert(x, 16)
     rounded_away = a.fless(floats.magnitude(a, x), floats.magnitude(a, a.convert(nearest, 32)))
-    return modifiers.flush_output(c, nearest - a.resize(rounded_away, 16))
+    return _half_of_pair(c, nearest - a.resize(rounded_away, 16))
 
 
 def _normalised(a: Algebra, x: Term, signed: bool) -> Term:
@@ -119,6 +123,6 @@ define("v_cvt_pk_u8_f32", "u32 <- f32 u32 u32", _into_byte)
 define("v_cvt_pkaccum_u8_f32", "u32 <- f32 u32 d", _into_byte)
 define("v_sat_pk_u8_i16", "u16 <- u32", _saturated_bytes)
 _define_pair("v_cvt_pk_rtz_f16_f32 s_cvt_pk_rtz_f16_f32", "f32", _to_half_towards_zero)
-_define_pair("v_cvt_pk_f16_f32", "f32", lambda c, x: modifiers.flush_output(c, _to_half(c, x)))
+_define_pair("v_cvt_pk_f16_f32", "f32", lambda c, x: _half_of_pair(c, _to_half(c, x)))
 _define_pair("v_cvt_pk_bf16_f32", "x32", lambda c, x: to_bfloat(c.a, x))
-_define_pair("v_pack_b32_f16", "f16", lambda c, x: x)
+_define_pair("v_pack_b32_f16", "f16", modifiers.clamped_float)

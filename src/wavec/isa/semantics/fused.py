@@ -83,11 +83,11 @@ def _redo_exactly(result: Term, chosen: Term, x: Term, y: Term, z: Term, exponen
     result, chosen, *operands = np.broadcast_arrays(result, chosen, x, y, z, exponent)
     result = result.copy()
     rows = zip(*(operand[chosen].tolist() for operand in operands), strict=True)
-    result[chosen] = [_exact(*row, to_odd=result.dtype != np.float64) for row in rows]
+    result[chosen] = [_exact(result.dtype != np.float64, *row) for row in rows]
     return result
 
 
-def _exact(x: float, y: float, z: float, exponent: int, to_odd: bool) -> float:
+def _exact(to_odd: bool, x: float, y: float, z: float, exponent: int) -> float:
     value = (Fraction(x) * Fraction(y) + Fraction(z)) * Fraction(2) ** exponent
     if value == 0:
         return x * y + z

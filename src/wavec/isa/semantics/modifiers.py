@@ -60,7 +60,8 @@ def plain_source(c: Context, kind: Kind, index: int, x: Term) -> Term:
     if kind.letter == "p":
         return [packed_source(c, Kind("x", 16), index, x, high) for high in (0, 1)]
     if kind.width == 16:
-        x = integers.half(c.a, x, instruction.op_sel >> index & 1)
+        bit = RESULT_BIT if index == instruction.opcode.tied else index
+        x = integers.half(c.a, x, instruction.op_sel >> bit & 1)
     if kind.letter in FLOAT_LETTERS:
         return float_source(c, kind.letter, x, instruction.neg >> index & 1, instruction.abs >> index & 1)
     return x
@@ -84,9 +85,13 @@ def float_result(c: Context, kind: Kind, x: Term) -> Term:
     if c.instruction.omod and _output_modifier_applies(c, kind):
         x = a.fmul(x, floats.number(a, _OUTPUT_FACTORS[c.instruction.omod], x))
         x = a.select(floats.is_tiny(a, x), 0, x)
-    if c.instruction.clamp:
-        x = floats.clamp(a, x, nan_to_zero=c.mode.dx10_clamp or c.chip.generation >= 12)
-    return x
+    return clamped_float(c, x)
+
+
+def clamped_float(c: Context, x: Term) -> Term:
+    if not c.instruction.clamp:
+        return x
+    return floats.clamp(c.a, x, nan_to_zero=c.mode.dx10_clamp or c.chip.generation >= 12)
 
 
 def _output_modifier_applies(c: Context, kind: Kind) -> bool:

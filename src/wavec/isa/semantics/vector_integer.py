@@ -138,7 +138,11 @@ def _define_logic(width: int) -> None:
 def _define_moves_and_shifts(width: int) -> None:
     signature = f"u{width} <- u{width} u{min(width, 32)}"
     define(f"v_mov_b{width}", f"u{width} <- x{width}", lambda a, x: x)
-    shifts = {"lshl_b": shift_left, "lshr_b": shift_right, "ashr_i": partial(shift_right, signed=True)}
+    shifts: dict[str, Callable[..., Term]] = {
+        "lshl_b": shift_left,
+        "lshr_b": shift_right,
+        "ashr_i": partial(shift_right, signed=True),
+    }
     for name, shift in shifts.items():
         define(f"v_{name}{width}", signature, shift)
         define_reversed(f"v_{name.replace('_', 'rev_')}{width}", like=f"v_{name}{width}")

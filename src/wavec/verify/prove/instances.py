@@ -110,13 +110,12 @@ def distinct_chips() -> list[Chip]:
     return [find_chip(name) for name in reversed({(row[2], row[3]): row[0] for row in rows}.values())]
 
 
+def usable_chips(rule: Rule) -> list[Chip]:
+    return [chip for chip in distinct_chips() if is_usable(rule, chip)]
+
+
 def settings(rule: Rule, scope: Scope) -> list[Setting]:
-    return [
-        setting
-        for chip in distinct_chips()
-        if is_usable(rule, chip)
-        for setting in _settings_of(chip, scope.denormal_modes)
-    ]
+    return [setting for chip in usable_chips(rule) for setting in _settings_of(chip, scope.denormal_modes)]
 
 
 @cache

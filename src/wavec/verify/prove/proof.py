@@ -3,18 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 from wavec.ir import ops
+from wavec.isa.opcode import HAS_CLAMP, HAS_OMOD, HAS_OP_SEL, HAS_SDWA, PACKED
 from wavec.isa.semantics.symbolic import AbstractAlgebra, SymbolicAlgebra
+from wavec.rules.index import find_opcode
 from wavec.rules.language import MACHINE, SELECT, Rule
 from wavec.verify.prove import rounding
 from wavec.verify.prove.accuracy import fault_in_accuracy, tolerance_of
 from wavec.verify.prove.claims import Claim, Premise, inherited_flags, number_in
 from wavec.verify.prove.evaluator import NoMeaning, Outcome
-from wavec.verify.prove.instances import USUAL, WIDE, Instance, Scope, Setting, in_each_setting, instances, settings
+from wavec.verify.prove.instances import (
+    USUAL,
+    WIDE,
+    Instance,
+    Scope,
+    Setting,
+    in_each_setting,
+    instances,
+    parts,
+    settings,
+    usable_chips,
+)
 from wavec.verify.prove.report import Verdict, describe_case, describe_setting
 from wavec.verify.prove.solving import Solver, satisfy
+
+_MODIFIER_FLAGS = {
+    "clamp": HAS_CLAMP,
+    "omod": HAS_OMOD,
+    "op_sel": HAS_OP_SEL,
+    "op_sel_hi": PACKED,
+    "src0_sel": HAS_SDWA,
+}
 
 
 def prove(rule: Rule, scope: Scope = USUAL) -> Verdict:
@@ -34,6 +56,8 @@ class _Proof:
         self.applies = False  # in some case the conditions can be met
 
     def verdict(self) -> Verdict:
+        if fault := next(_missing_modifiers(self.rule), ""):
+            return Verdict("wrong", fault)
         if self.over_reals and (fault := rounding.fault_over_reals(self.rule, self.scope.effort)):
             return Verdict("wrong", fault)
         failure = next(self._failures(self.scope), None)
@@ -86,6 +110,15 @@ class _Proof:
             return Verdict("unproved", f"the solver gave up for {describe_setting(instance, setting)}")
         inherited = "\nwith nnan on all its arithmetic" if flags & ops.NNAN else ""
         return Verdict("wrong", _describe(claim, answer.counterexample) + inherited)
+
+
+def _missing_modifiers(rule: Rule) -> Iterator[str]:
+    """A meaning applies whatever modifiers it is given, but a chip's encoding may have no place for them."""
+    for chip, term in product(usable_chips(rule), parts(rule.result)):
+        opcode = find_opcode(chip, term.name) if term.kind == MACHINE else None
+        for name, flag in _MODIFIER_FLAGS.items():
+            if opcode is not None and term.modifiers.get(name) and not opcode.flags & flag:
+                yield f"{term.name} has no {name} on {chip.name}"
 
 
 def _type_fault(instance: Instance) -> str:
