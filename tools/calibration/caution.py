@@ -136,6 +136,12 @@ def drained_by_scalar_read(scene: Scene) -> bool:
     return False
 
 
+def covered_by_other_fix(scene: Scene) -> bool:
+    """A fix for another hazard, just before this s_nop, is a wait state too."""
+    earlier = scene.site.block.instructions[: scene.site.index]
+    return named(scene.site.original, "s_nop") and bool(earlier) and named(earlier[-1], "depctr")
+
+
 def loop_order(scene: Scene) -> bool:
     """llc pads the top of a loop before it knows of the fixes further down, which cover the way round already."""
     here = scene.site.original.position
@@ -179,6 +185,7 @@ FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     drained_by_scalar_read,
     fresh_vccz,
     inline_assembly,
+    covered_by_other_fix,
     loop_order,
 )
 

@@ -120,6 +120,7 @@ def matrix_distances() -> list[Distance]:
         d("908", XDL_ADDEND, t.ACC_WRITE, WRITTEN, "0 1 5 13", addend_lost),
         d("908", ACC_WRITE, t.MFMA, ADDEND | SAME_ADDEND, "1", "an AGPR is accumulated onto after its write"),
         d("908", ACC_WRITE, t.MFMA | t.ACC_READ, FACTORS, "3", "an AGPR is read after its write"),
+        d("908", ACC_WRITE, t.ACC_WRITE, WRITTEN, "3", "an AGPR is written twice"),
         d("908", ACC_READ, t.VMEM | t.LDS, READ, "2", "memory reads a VGPR that came from an AGPR"),
         d("908", DELAYED, t.VMEM | t.LDS, READ, "1", held_up),
         # gfx90a and later.

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.isa.chips import Chip
+from wavec.isa.immediates import pack_counts, unpack_counts, waitcnt_fields
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import NULL, immediate, physical
 
@@ -73,10 +74,6 @@ def _from_field(counter: int, bits: int, chip: Chip) -> int:
     return 0 if bits & highest == highest else at_most(counter, bits & highest)
 
 
-def _to_field(wait: int, counter: int, chip: Chip) -> int:
-    return min(allowed(wait, counter), ceiling(counter, chip))
-
-
 def wait_of(instruction: Instruction, chip: Chip) -> int:
     """What a wait instruction waits for, or NOT_A_WAIT."""
     name = instruction.opcode.name
@@ -84,11 +81,8 @@ def wait_of(instruction: Instruction, chip: Chip) -> int:
         return NOT_A_WAIT
     bits = instruction.srcs[-1].value
     if name == "s_waitcnt":
-        if chip.generation >= 11:
-            load, ds, exp = bits >> 10, bits >> 4, bits
-        else:
-            load, ds, exp = bits & 15 | bits >> 10 & 48, bits >> 8, bits >> 4
-        return _from_field(LOAD, load, chip) | _from_field(DS, ds, chip) | _from_field(EXP, exp, chip)
+        counts = unpack_counts(waitcnt_fields(chip), bits)
+        return sum([at_most(_JOINT_NAMES.index(counter), count) for counter, count in counts.items()])
     if name in _WITH_DS:
         return _from_field(_WITH_DS[name], bits >> 8, chip) | _from_field(DS, bits, chip)
     return _from_field(_SINGLE[name], bits, chip) if name in _SINGLE else NOT_A_WAIT
@@ -112,11 +106,8 @@ def wait_instructions(wait: int, chip: Chip, position: int) -> list[Instruction]
 def _joint_forms(wait: int, chip: Chip) -> list[tuple[str, int]]:
     forms: list[tuple[str, int]] = []
     if wait & (1 << 8 * STORE) - 1:
-        load, ds, exp = _to_field(wait, LOAD, chip), _to_field(wait, DS, chip), _to_field(wait, EXP, chip)
-        if chip.generation >= 11:
-            forms.append(("s_waitcnt", load << 10 | ds << 4 | exp))
-        else:
-            forms.append(("s_waitcnt", load >> 4 << 14 | ds << 8 | exp << 4 | load & 15))
+        counts = {_JOINT_NAMES[counter]: allowed(wait, counter) for counter in range(STORE)}
+        forms.append(("s_waitcnt", pack_counts(waitcnt_fields(chip), counts)))
     if allowed(wait, STORE) != UNLIMITED:
         forms.append(("s_waitcnt_vscnt", allowed(wait, STORE)))
     return forms
