@@ -14,7 +14,7 @@ from wavec.ir import ops, types
 from wavec.ir.values import Value
 from wavec.verify.interpreter.bounds import Curve, Real, Step
 from wavec.verify.interpreter.context import Context, Handler
-from wavec.verify.interpreter.data import Array, Data, joined, signed, unsigned, wrapped
+from wavec.verify.interpreter.data import Array, Data, either, joined, signed, unsigned, wrapped
 from wavec.verify.interpreter.formats import TINY, Format, format_of
 
 _PI_BITS = 1201
