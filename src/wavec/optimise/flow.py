@@ -12,16 +12,18 @@ from wavec.optimise.if_conversion import convert_to_selects, join_conditions
 from wavec.optimise.unit import Unit
 
 _MAX_ROUNDS: Final = 8
+_SHORT_BLOCK: Final = 64
+_ANY_LENGTH: Final = 1 << 40
 
 
 def simplify_flow(unit: Unit) -> bool:
     function = unit.function
     changed = False
     for _ in range(_MAX_ROUNDS if len(function.blocks) > 1 else 0):
-        # Forward, a chain merges in linear time; backward, inner conditions are converted before outer ones.
-        if not _sweep(function.blocks):
+        if not _sweep(function.blocks, _ANY_LENGTH):
             break
-        _sweep(function.blocks[::-1])
+        # Backward, inner conditions are converted before outer ones, but a chain would be copied again and again.
+        _sweep(function.blocks[::-1], _SHORT_BLOCK)
         changed = True
         function.blocks = [block for block in function.blocks if block.values]
         analyse(function)
@@ -29,19 +31,19 @@ def simplify_flow(unit: Unit) -> bool:
     return changed
 
 
-def _sweep(blocks: list[Block]) -> bool:
+def _sweep(blocks: list[Block], longest_absorbed: int) -> bool:
     """A block that has been absorbed is left without values and edges."""
     changed = False
     for block in blocks:
-        while block.succs and _improve(block):
+        while block.succs and _improve(block, longest_absorbed):
             changed = True
     return changed
 
 
-def _improve(block: Block) -> bool:
+def _improve(block: Block, longest_absorbed: int) -> bool:
     terminator = block.values[-1]
     if terminator.op == ops.JUMP:
-        return _absorb_successor(block)
+        return len(block.succs[0].values) <= longest_absorbed and _absorb_successor(block)
     taken = _known_edge(block)
     if taken >= 0:
         keep_only_edge(block, taken)
