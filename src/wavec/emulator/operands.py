@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wavec.emulator.arrays import BOOL, U32, U64, WORD_MASK, Array, mask_to_lanes, uniform
-from wavec.emulator.faults import NotModelled
+from wavec.emulator.faults import Fault, NotModelled
 from wavec.emulator.memory import PRIVATE_APERTURE, SHARED_APERTURE
 from wavec.emulator.waves import Waves
 from wavec.isa import operands as registers
@@ -75,6 +75,8 @@ def words_reader(operand: Operand, size: int = 0) -> Reader:
 def mask_reader(operand: Operand, mask_words: int) -> Reader:
     """Gives a boolean for each lane."""
     register = operand.register
+    if register >= FIRST_VGPR:
+        raise Fault("takes a lane mask from a vector register")
     if fixed_value(operand) is None and register not in CONDITIONS:
         return lambda waves: waves.read_mask(register)
     read = reader(operand, mask_words)
