@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable
 from typing import NamedTuple
 
+from wavec.api import compile_text
 from wavec.errors import CompileError, Error, InternalError, UsageError
 from wavec.options import Options
 from wavec.verify.check import check_text
@@ -15,6 +17,8 @@ CHIPS = (
     *[(f"gfx{number}", "") for number in "600 700 803 900 908 90a 942 950 1010 1030 1100 1150 1201".split()],  # noqa: SIM905
     *[(chip, "+wavefrontsize64") for chip in ("gfx1010", "gfx1100", "gfx1201")],
 )
+_ENDLESS = "compiling does not end"
+_LEAST_SECONDS, _BYTES_PER_SECOND = 2, 5000  # of processor time
 # Gives another compiler's object for a text.
 Compiler = Callable[[bytes], bytes]
 
@@ -27,10 +31,10 @@ class Failure(NamedTuple):
 
 def find_failure(text: bytes, options: Options, request: Request, compiler: Compiler | None = None) -> Failure | None:
     try:
-        report = check_text(text, options, request, compiler(text) if compiler else None)
+        report = check_text(text, options, request, compiler(text) if compiler else _compile_in_time(text, options))
     except InternalError as error:
         message = str(error).partition(" To reduce")[0]
-        return Failure("crash", _without_numbers(message), message)
+        return Failure("crash", _ENDLESS if _ENDLESS in message else _without_numbers(message), message)
     except CompileError as error:
         return Failure("refused", _without_numbers(error.message), str(error))
     except UsageError:
@@ -44,6 +48,21 @@ def find_failure(text: bytes, options: Options, request: Request, compiler: Comp
     return (
         None if report else Failure("not judged", _without_numbers(str(report).rpartition("judged: ")[2]), str(report))
     )
+
+
+def _compile_in_time(text: bytes, options: Options) -> bytes:
+    """Turns an endless loop into an internal error. It needs the main thread."""
+
+    def interrupt(*_: object) -> None:
+        raise InternalError(_ENDLESS)
+
+    previous = signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, _LEAST_SECONDS + len(text) / _BYTES_PER_SECOND)
+    try:
+        return compile_text(text, options).object()
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
 
 
 def _without_numbers(message: str) -> str:
