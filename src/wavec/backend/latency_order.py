@@ -15,6 +15,7 @@ _MEMORY_LATENCY: Final = 300
 _NEAR_LATENCY: Final = 50  # of LDS and scalar loads
 _ALU_LATENCY: Final = 2  # from gfx10 on
 _TRANSCENDENTAL_LATENCY: Final = 6
+_MATRIX_INPUT_LATENCY: Final = 2
 _SHORT_STALL: Final = 20
 
 # These bound the work for each node, so that time grows linearly.
@@ -211,10 +212,15 @@ def _feeds(pred: Node, node: Node) -> bool:
 
 def _ready_at(node: Node) -> int:
     time = 0
+    is_matrix = node.instruction.opcode.flags & MATRIX != 0
     for value in node.reads:
         producer = value.producer
-        if producer is not None and producer.done_at > time and producer is not node:
-            time = producer.done_at
+        if producer is not None and producer is not node:
+            done_at = producer.done_at
+            if is_matrix and producer.instruction.opcode.unit == VALU:
+                done_at += _MATRIX_INPUT_LATENCY
+            if done_at > time:
+                time = done_at
     return time
 
 

@@ -7,19 +7,39 @@ from typing import final
 from wavec.backend.dependences import Node
 
 
-def order_for_pressure(nodes: list[Node]) -> list[Node]:
-    """Follows the given order, but puts off whatever would raise the pressure until another node needs it."""
+def order_for_pressure(nodes: list[Node], level_by_level: bool) -> list[Node]:
+    """Follows the given order, but puts off whatever would raise the pressure until another node needs it.
+
+    `level_by_level` advances all chains in step instead, which suits chains that share their inputs.
+    """
     orderer = _Orderer()
     first = 0
     for node in nodes:
         if node.is_barrier:
-            orderer.order_region(nodes[first : node.index], node.index)
+            region = nodes[first : node.index]
+            orderer.order_region(_by_height(region) if level_by_level else region, node.index)
             node.place()
             orderer.order.append(node)
             first = node.index + 1
     for node in nodes:
         node.take_back()
     return orderer.order
+
+
+def _by_height(region: list[Node]) -> list[Node]:
+    """The nodes with the longest chain of dependents first."""
+    if not region:
+        return region
+    first = region[0].index
+    heights = [0] * len(region)
+    for node in reversed(region):
+        for pred in node.preds:
+            if pred.index >= first:
+                heights[pred.index - first] = max(heights[pred.index - first], heights[node.index - first] + 1)
+    levels: list[list[Node]] = [[] for _ in range(max(heights) + 1)]
+    for node in region:
+        levels[heights[node.index - first]].append(node)
+    return [node for level in reversed(levels) for node in level]
 
 
 @final

@@ -13,6 +13,8 @@ from wavec.isa.operands import SGPR, VGPR
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
 
 _LOW_VGPRS: Final = 16  # below this, no order is worth looking for
+_STEEP_RISE: Final = 24  # VGPRs above what a block takes and leaves that are worth a second search
+_HEADROOM: Final = 32  # an occupancy is chosen that leaves loads this many VGPRs, or half as many as the rest take
 _ROOM_FOR_LOADS: Final = 64  # VGPRs that loads in flight may add
 _FRAGMENTS: Final = 4  # registers that alignment and copies are likely to add
 _CALLER_SAVED: Final = 36  # a callable function has to save most registers beyond this many
@@ -46,11 +48,16 @@ class _Plan:
         self.vgprs = max(self.pressure) >> VGPR_SHIFT
 
     def lower_pressure(self, sgprs: int) -> None:
-        excess = self._excess_sgprs(sgprs)
-        if self.vgprs > _LOW_VGPRS or excess:
-            other = _Plan(self.block, order_for_pressure(self.order), self.at_start)
-            if other.vgprs + other._excess_sgprs(sgprs) < self.vgprs + excess:
-                self.order, self.pressure, self.vgprs = other.order, other.pressure, other.vgprs
+        given = self.order
+        if self.vgprs > _LOW_VGPRS or self._excess_sgprs(sgprs):
+            self._consider(order_for_pressure(given, False), sgprs)
+            if self.vgprs > (max(self.at_start, self.pressure[-1]) >> VGPR_SHIFT) + _STEEP_RISE:
+                self._consider(order_for_pressure(given, True), sgprs)
+
+    def _consider(self, order: list[Node], sgprs: int) -> None:
+        other = _Plan(self.block, order, self.at_start)
+        if other.vgprs + other._excess_sgprs(sgprs) < self.vgprs + self._excess_sgprs(sgprs):
+            self.order, self.pressure, self.vgprs = other.order, other.pressure, other.vgprs
 
     def _excess_sgprs(self, limit: int) -> int:
         most = limit
@@ -60,10 +67,10 @@ class _Plan:
 
 
 def _limits(function: MachineFunction, peak: int) -> Limits:
-    """Loads may take more registers, but not so many that a wave is lost."""
+    """Loads in flight may take the registers that are left at the chosen occupancy."""
     chip, interface = function.chip, function.interface
     waves = min(
-        chip.waves_for_vgprs(peak + 2 * _FRAGMENTS),
+        chip.waves_for_vgprs(peak + 2 * _FRAGMENTS + min(_HEADROOM, peak // 2)),
         chip.waves_for_lds(interface.lds_size, interface.max_workgroup_size),
         interface.max_waves or chip.max_waves,
     )
