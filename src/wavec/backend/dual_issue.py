@@ -156,10 +156,8 @@ def _pair(first: _Half, second: _Half, chip: Chip) -> Instruction | None:
 def _banks_clash(one: _Half, other: _Half, chip: Chip) -> bool:
     if one.is_move and other.is_move and chip.generation >= 12:  # the second move reads through port 2
         return False
-    return _port_clashes(one.port0, other.port0, chip) or _port_clashes(one.port1, other.port1, chip)
+    return _same_bank(one.port0, other.port0) or _same_bank(one.port1, other.port1)
 
 
-def _port_clashes(one: int, other: int, chip: Chip) -> bool:
-    if one == _NONE or other == _NONE or (one == other and chip.generation >= 12):
-        return False
-    return (one ^ other) & 3 == 0
+def _same_bank(one: int, other: int) -> bool:
+    return one != _NONE and other != _NONE and (one ^ other) & 3 == 0
