@@ -28,6 +28,7 @@ _FULL_BUDGET: Final = 400
 _ARRAY_BUDGET: Final = 3000  # constant indices let a private array live in registers
 _PARTIAL_BUDGET: Final = 256
 _MAX_FACTOR: Final = 16
+_MAX_CARRIED_WORDS: Final = 64  # beyond this, overlapping trips would spill
 _MAX_FUNCTION_VALUES: Final = 50_000
 
 
@@ -54,7 +55,7 @@ def unroll_partly(unit: Unit) -> bool:
     for loop in innermost_loops(function):
         trips = count_trips(loop)
         most = min(_MAX_FACTOR, trips // 2, _PARTIAL_BUDGET // _body_cost(blocks_of(function, loop)))
-        if most >= 2:
+        if most >= 2 and sum([phi.type.words for phi in loop.header.phis]) <= _MAX_CARRIED_WORDS:
             factor = _best_factor(trips, most)
             plans.append(_Unrolling(function, loop, trips % factor, factor))
     return _carry_out(function, plans)
