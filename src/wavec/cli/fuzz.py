@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections import Counter
 from functools import partial
 
@@ -27,13 +28,13 @@ def main(arguments: list[str]) -> int:
     flags, paths = parse_flags(rest)
     if paths or given.count < 1 or (given.out and not os.path.isdir(given.out)):
         raise UsageError("wavec fuzz takes no file, a positive --count, and for --out a folder that exists")
-    if given.print:
-        print(random_kernel(given.seed), end="")
-        return 0
     targets = [flags | {"mcpu": chip} for chip in flags.get("mcpu", "").split(",") if chip]
     targets = targets or [{"mcpu": chip, "mattr": features} | flags for chip, features in CHIPS]
     for target in targets:
         make_options(target)
+    if given.print:
+        sys.stdout.buffer.write(_kernel(given.seed, targets[given.seed % len(targets)]))
+        return 0
     work = [
         (seed, targets[seed % len(targets)], given.compiler) for seed in range(given.seed, given.seed + given.count)
     ]
@@ -62,19 +63,23 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _kernel(seed: int, flags: Flags) -> bytes:
+    return random_kernel(seed, make_options(flags).chip.generation > 6).encode()
+
+
 def _judge(seed: int, flags: Flags, command: str | None, text: bytes) -> Failure | None:
     options = make_options(flags)
     return find_failure(text, options, Request(seed=seed, trials=1, function="k"), other_compiler(command, flags))
 
 
 def _try_seed(seed: int, flags: Flags, command: str | None) -> Failure | None:
-    return _judge(seed, flags, command, random_kernel(seed).encode())
+    return _judge(seed, flags, command, _kernel(seed, flags))
 
 
 def _show(seed: int, flags: Flags, command: str | None, failure: Failure, folder: str | None) -> None:
     settings = " ".join(f"-{name}={value}" for name, value in flags.items() if value and name != "j")
     if folder and failure.kind != "not judged":
-        text, failure = reduce_failure(random_kernel(seed).encode(), failure, partial(_judge, seed, flags, command))
+        text, failure = reduce_failure(_kernel(seed, flags), failure, partial(_judge, seed, flags, command))
         heading = f"; wavec check --seed {seed} --trials 1 {settings}\n"
         write_output(os.path.join(folder, f"{seed}.ll"), heading.encode() + text)
     print(f"seed {seed}, {settings}: {failure.message}", flush=True)

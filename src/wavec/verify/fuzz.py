@@ -33,7 +33,7 @@ def find_failure(text: bytes, options: Options, request: Request, compiler: Comp
     try:
         report = check_text(text, options, request, compiler(text) if compiler else _compile_in_time(text, options))
     except InternalError as error:
-        message = str(error).partition(" To reduce")[0]
+        message = str(error).partition(" `wavec reduce")[0]
         return Failure("crash", _ENDLESS if _ENDLESS in message else _without_numbers(message), message)
     except CompileError as error:
         return Failure("refused", _without_numbers(error.message), str(error))

@@ -115,7 +115,9 @@ def _results(module: Module) -> list[Value]:
 
 
 def _drop_symbols(module: Module) -> list[Edit]:
-    return [partial(table.pop, name) for table in (module.functions, module.variables) for name in table]
+    return [partial(module.functions.pop, name) for name in module.functions] + [
+        partial(module.variables.pop, name) for name in module.variables
+    ]
 
 
 def _drop_effects(module: Module) -> list[Edit]:

@@ -15,9 +15,9 @@ _STACK_CELLS = 4
 _ATOMICS = ("add", "sub", "and", "or", "xor", "umax", "min", "xchg")
 
 
-def random_kernel(seed: int) -> str:
+def random_kernel(seed: int, has_flat: bool = True) -> str:
     """A module with one kernel, which states the size of its workgroup."""
-    return _Kernel(Random(seed)).text()
+    return _Kernel(Random(seed), has_flat).text()
 
 
 class _Callee(Flow):
@@ -44,8 +44,9 @@ class _Callee(Flow):
 
 
 class _Kernel(Flow):
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, has_flat: bool) -> None:
         super().__init__(random, set())
+        self.has_flat = has_flat
         self.choose_palette()
         self.may_flush = self.chance(0.25)
         self.branchiness = random.choice((0.0, 0.0, 0.2, 0.35))
@@ -107,7 +108,11 @@ class _Kernel(Flow):
 
     def _at(self, base: Operand, offset: int) -> Operand:
         pointer = self.offset(base, I8, number(I32, offset % _SLOT)) if offset else base
-        return self.cast("addrspacecast", pointer, types.pointer(types.FLAT)) if self.chance(0.03) else pointer
+        return (
+            self.cast("addrspacecast", pointer, types.pointer(types.FLAT))
+            if self.chance(0.03) and self.has_flat
+            else pointer
+        )
 
     def _alignment(self, type: Type) -> int:
         return min(type.align, self.random.choice((16, 16, 16, 16, 16, 4, 4, 2, 1) if type.size <= 8 else (16, 4)))

@@ -101,6 +101,11 @@ def _turns(place: Place) -> Iterator[Place]:
         waiting = np.delete(waiting, first)
 
 
+def _own_effect(turn: Place) -> Array:
+    """For an atomic whose order matters."""
+    return 512 + turn.lanes % 16384
+
+
 def _in_turn(context: Context, place: Place, type: Type, update: Callable[[Place, Data], None]) -> Data:
     """Runs an atomic for each lane, and returns what each found."""
     result = None
@@ -121,7 +126,7 @@ def atomic_update(context: Context, place: Place, type: Type, kind: str, operand
     def update(turn: Place, old: Data) -> None:
         new: Any = _UPDATES[kind](context, step, old, gathered(operand, turn.lanes))
         # Above any byte, so that it differs from whatever a read finds.
-        effect = 512 + turn.lanes if kind not in _COMMUTING else np.full(len(turn.lanes), 256 + step.op)
+        effect = _own_effect(turn) if kind not in _COMMUTING else np.full(len(turn.lanes), 256 + step.op)
         turn.store(type, new, effect)
 
     return _in_turn(context, place, type, update)
@@ -141,7 +146,7 @@ def _compare_exchange(context: Context, value: Value, pointer: Data, expected: D
     def update(turn: Place, old: Data) -> None:
         matches = equal(old, gathered(expected, turn.lanes))
         result = chosen(matches.bits != 0, gathered(new, turn.lanes), old)
-        turn.store(type, result.poisoned(matches.poison), 512 + turn.lanes)
+        turn.store(type, result.poisoned(matches.poison), _own_effect(turn))
 
     found = _in_turn(context, _place(context, value.args[0].type, pointer, type.store_size, value.imm), type, update)
     return [found, equal(found, expected)] if value.type.kind == types.STRUCT else found

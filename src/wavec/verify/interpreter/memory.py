@@ -154,10 +154,14 @@ class Place:
         return Place(self.memory, self.addresses[rows], self.cells[rows], self.lanes[rows], self.shared)
 
     def _raced(self, kind: int, type: Type, values: Array) -> Array | None:
-        self.memory.accesses += 1
+        memory = self.memory
+        memory.accesses += 1
         if not self.shared:
             return None
-        return self.memory.log.record(kind, type, self.addresses, self.cells, self.lanes, values)
+        if kind == races.WRITE:
+            changes = (memory.values[self.cells] != values) | (memory.states[self.cells] != KNOWN)
+            values = values + changes * np.uint16(races.CHANGES)
+        return memory.log.record(kind, type, self.addresses, self.cells, self.lanes, values)
 
     def _give_first_values(self, type: Type) -> None:
         memory = self.memory

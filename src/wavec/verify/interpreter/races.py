@@ -15,6 +15,7 @@ from wavec.verify.interpreter.data import Array, Undefined
 from wavec.verify.interpreter.launch import Launch
 
 READ, WRITE, ATOMIC_READ, ATOMIC_WRITE = range(4)
+CHANGES = 1 << 15  # added to the value of a write that replaces another
 _MOST_BYTES = 1 << 24
 
 
@@ -125,5 +126,6 @@ def _conflicts(classes: Array, parties: Array, values: Array, writes: Array) -> 
     written = np.zeros(count, bool)
     written[classes[writes]] = True
     racing_reads = written & _differs(classes, parties, count) & _differs(classes, values, count)
-    racing_writes = _differs(classes[writes], parties[writes], count) & _differs(classes[writes], values[writes], count)
+    rewritten = _differs(classes[writes], values[writes] % CHANGES, count)
+    racing_writes = _differs(classes[writes], parties[writes], count) & rewritten
     return np.where(writes, racing_writes[classes], racing_reads[classes])
