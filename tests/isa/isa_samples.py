@@ -93,7 +93,7 @@ def _add_vector_modifiers(random, instruction, chip):
     if opcode.flags & op.MATRIX and chip.has_mfma:
         instruction.fields = {"cbsz": 0, "abid": 0, "blgp": random.randrange(2) * (opcode.tied < 0)}
         if opcode.srcs[0].size == 0:
-            instruction.srcs[:2] = [physical(source.register, 8) for source in instruction.srcs[:2]]
+            instruction.srcs[:2] = [physical(source.register & ~1, 8) for source in instruction.srcs[:2]]
     elif "bitop3" in opcode.name:
         instruction.fields = {"bitop3": random.randrange(256)}
     elif random.random() < 0.4:
@@ -138,6 +138,8 @@ def _add_memory_modifiers(random, instruction, chip):
     if opcode.unit == op.BUFFER and opcode.srcs:
         fields = dict.fromkeys(random.sample(["offen", "idxen"], instruction.srcs[0].size), 1)
         fields |= {"format": random.randrange(1, 64)} if opcode.layout.format == formats.MTBUF else {}
+    elif opcode.name.startswith("ds_gws"):
+        instruction.srcs = [physical(source.register & ~1) for source in instruction.srcs]
     elif opcode.unit == op.EXPORT:
         fields = {"target": random.choice([0, 7, 8, 12]), "done": random.randrange(2)}
     instruction.fields = fields or None

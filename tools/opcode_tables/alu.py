@@ -39,13 +39,16 @@ def _source_type(name: str, source: int, line: Line, index: int, probe: Probe) -
     """The constants that are inline tell the 16-bit and packed types apart."""
     guess = facts.guess_type(name, source, size_of(line.operands[index]))
     plain = probe(line.with_operand(index, "1"))
-    half, brain, minus_one = (probe(line.with_operand(index, text)) for text in ("0x3c00", "0x3f80", "0xffff"))
+    trials = ("0x3c00", "0x3f80", "0xffff", "0x87654321")
+    half, brain, minus_one, wide = (probe(line.with_operand(index, text)) for text in trials)
     if plain is None or size_of(line.operands[index]) > 1:
         return guess
     narrow = minus_one is not None and len(minus_one) == len(plain)
     for kind, code in (("f16", half), ("bf16", brain)):
         if code is not None and len(code) == len(plain):
             return kind if narrow else "packed_" + kind
+    if wide is None and minus_one is not None:  # only 16 bits of literal
+        return "f16" if guess == "f16" else "i16"
     return guess if guess in ("f32", "i16", "packed_i16") else "bits"
 
 
@@ -77,6 +80,8 @@ def _source(name: str, examples: list[Example], source: int, index: int, probe: 
         return Slot(role, "mask", "1", "s")
     slot = Slot(role, _source_type(name, source, line, index, probe), str(size_of(operand)), "")
     slot.banks, slot.half = _banks(examples, index, probe), index in example.halves
+    if facts.UNRELIABLE_CONSTANTS.match(f"{name} {source}"):
+        slot.banks = slot.banks.rstrip("cl")
     if format == formats.VOP3P and "_mix" not in name:
         negates = _changes(line, _one_hot("neg_lo", source, len(line.operands) - 1), probe)
         slot.modifiers = bool(negates) and slot.type != "packed_i16"

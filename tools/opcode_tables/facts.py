@@ -45,6 +45,8 @@ ACCUMULATES = re.compile(
     r"[sv]_(pk_)?(mac|fmac)_|v_(dot\dc|dot2acc|smfmac|swmmac|cvt_pkaccum|writelane|permlanex?16(_var)?_b32)"
     r"|v_interp_p2_f32$|s_(cmovk?|addk|mulk|bitset\d)_|(?!\w+format)\w+_load_\w*d16|\w+_load_d16_hi_format"
 )
+# Sources whose inline constants differ between chips, or that llvm-mc encodes wrongly. They take registers only.
+UNRELIABLE_CONSTANTS = re.compile(r"(v_pk_fmac_f16|v_cvt_scalef32_sr_pk_fp4_f32) 0")
 EXCHANGES = re.compile(r"v_(swap|swaprel|permlane\d\d_swap)_")
 
 _COMMUTES = re.compile(

@@ -131,7 +131,8 @@ def _vector(instruction: Instruction, chip: Chip) -> str:
     names_halves = opcode.has_halves and instruction.op_sel != 0 and (form != LONG or not opcode.op_sel_bits)
     names_halves = names_halves or opcode.flags & ONLY_HALVES != 0
     operands = [_vector_operand(instruction, index, names_halves, chip) for index in written_operands(opcode)]
-    modifiers = _selection_modifiers(instruction, chip) if form == LONG else []
+    said_by_halves = names_halves and "".join(operands).count(".h") == instruction.op_sel.bit_count()
+    modifiers = _selection_modifiers(instruction, chip) if form == LONG and not said_by_halves else []
     if instruction.clamp:
         modifiers.append("clamp")
     if instruction.omod:
