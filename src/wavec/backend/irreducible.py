@@ -6,10 +6,10 @@ No block is duplicated, so convergent operations stay as they are.
 from __future__ import annotations
 
 from wavec.ir import ops
-from wavec.ir.edit import add_phi, branch, gather_edges, link, new_block
+from wavec.ir.edit import add_phi, branch, gather_edges, jump, link, new_block
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function
-from wavec.ir.types import I1, I32, VOID
+from wavec.ir.types import I1, I32
 from wavec.ir.values import Block, Value, constant, undef
 
 
@@ -49,26 +49,27 @@ def _reached(start: Block, forward: bool) -> set[Block]:
 def _add_header(function: Function, entries: list[Block]) -> None:
     header = new_block(function)
     wanted = add_phi(header, I32, [], entries[0].values[-1].position)
-    first_places: list[int] = []
+    # An entry's own back edges may carry values that it alone dominates, so they stay.
+    places = [[place for place, pred in enumerate(entry.preds) if not entry.dominates(pred)] for entry in entries]
     for number, entry in enumerate(entries):
-        # An entry's own back edges may carry values that it alone dominates, so they stay.
-        places = [place for place, pred in enumerate(entry.preds) if not entry.dominates(pred)]
-        middle = gather_edges(function, entry, places)
-        middle.succs = []
-        link(middle, header)
-        wanted.args.append(constant(I32, number))
-        for phi in entry.phis:
-            args = [phi.args[places[0]] if other is entry else undef(phi.type) for other in entries]
-            phi.args[places[0]] = add_phi(header, phi.type, args, phi.position)
-        first_places.append(places[0])
+        for place in places[number]:
+            middle = gather_edges(function, entry, [place])
+            middle.succs = []
+            link(middle, header)
+            wanted.args.append(constant(I32, number))
+
     test = header
     for number, entry in enumerate(entries):
-        following = new_block(function)
-        edge = test if entry is entries[-1] else new_block(function)
-        if edge is not test:
-            condition = test.append(Value(ops.EQ, I1, [wanted, constant(I32, number)], 0, 0, wanted.position))
-            branch(test, condition, edge, following)
-        edge.append(Value(ops.JUMP, VOID, [], 0, 0, wanted.position))
-        edge.succs.append(entry)
-        entry.preds[first_places[number]] = edge
-        test = following
+        kept = [place for place in range(len(entry.preds)) if place not in places[number]]
+        for phi in entry.phis:
+            moved = iter([phi.args[place] for place in places[number]])
+            args = [next(moved) if choice.imm == number else undef(phi.type) for choice in wanted.args]
+            phi.args = [phi.args[place] for place in kept] + [add_phi(header, phi.type, args, phi.position)]
+        entry.preds = [entry.preds[place] for place in kept]
+        if entry is entries[-1]:
+            jump(test, entry, wanted.position)
+        else:
+            following = new_block(function)
+            is_wanted = Value(ops.EQ, I1, [wanted, constant(I32, number)], 0, 0, wanted.position)
+            branch(test, test.append(is_wanted), entry, following)
+            test = following
