@@ -55,16 +55,15 @@ def extensions():
 
     # The packages that only the emulator and the prover need are not there at build time.
     arguments = ["--follow-imports=silent", *compiled_sources()]
-    modules = mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="wavec.native")
+    modules = mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="wavec_native")
     library = modules[0]  # the others only import it
-    library.include_dirs.append("build/wavec")  # mypyc writes the library's headers there, but does not look there
     library.sources = bundle_modules(library.sources)
     return modules
 
 
 def bundle_modules(sources):
     """A few large C files in place of one for each module, whose common headers take longer than its code."""
-    modules = [source for source in sources if Path(source).name.startswith("__native_wavec")]
+    modules = [source for source in sources if Path(source).name.startswith("__native_wavec___")]
     bundles = [f"build/bundle{number}.c" for number in range(BUNDLES)]
     for number, bundle in enumerate(bundles):
         Path(bundle).write_text("".join(f'#include "{Path(each).name}"\n' for each in modules[number::BUNDLES]))

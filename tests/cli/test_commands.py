@@ -110,6 +110,23 @@ def test_stopping_and_going_on_pass_by_pass_gives_the_same_code(command):
     assert command("compile step.mir -o -")[1] == Path("k.s").read_text()
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("kernel @k kernarg_size=-1\n s_endpgm", "kernarg_size must be from 0"),
+        ("kernel @k inputs=(luck)\n s_endpgm", "unknown input 'luck'"),
+        ("%v0 = v_mov_b32 0\n s_endpgm", "only allocated code"),
+        ("v0 = p_copy v1\n s_endpgm", "p_copy cannot be emitted"),
+        ("data @d size=4\n pointer 0 @d 0", "outside 'd'"),
+    ],
+)
+def test_machine_ir_that_makes_no_sense_is_an_error_in_the_input(command, text, message):
+    Path("k.mir").write_text(text)
+    status, _, errors = command("compile k.mir -mcpu=gfx942")
+    assert status == 1
+    assert message in errors
+
+
 def test_reports(command):
     errors = command("compile k.ll -mcpu=gfx942 --print-after-all --remarks --stats -filetype=null")[2]
     assert all(part in errors for part in ("define amdgpu_kernel", "kernel @axpy", "remark: applied", "occupancy"))

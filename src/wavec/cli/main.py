@@ -21,6 +21,7 @@ COMMANDS = {
     "reduce": ("reduce", "shrink a file that fails"),
     "fuzz": ("fuzz", "check the compiler on random kernels"),
 }
+_EXTRAS = {"numpy": "run", "z3": "prove", "yaml": "as"}
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -58,7 +59,9 @@ def run_command(arguments: list[str]) -> int:
     except MemoryError:
         return report(Error("out of memory"))
     except ModuleNotFoundError as error:
-        return report(UsageError(f"this needs the package {error.name}: pip install 'wavec[run,prove,as]'"))
+        if error.name not in _EXTRAS:
+            raise
+        return report(UsageError(f"this needs {error.name}: pip install 'wavec[{_EXTRAS[error.name]}]'"))
     return status
 
 

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.emit.elf import RELOCATION_TYPES
 from wavec.errors import CompileError, InternalError
 from wavec.isa.opcode import PSEUDO
 from wavec.isa.operands import SYMBOL
 from wavec.mir.function import Datum, MachineFunction, MachineModule
 from wavec.mir.interface import SYSTEM_INPUTS, USER_INPUTS
+from wavec.mir.syntax import property_names
 from wavec.mir.verifier import verify_machine_function
+
+_RANGES: Final = {
+    "sgprs": (0, 106),
+    "vgprs": (0, 256),
+    "agprs": (0, 256),
+    "frame_align": (1, 1 << 24),
+    "preloaded_words": (0, 16),
+    "workitem_ids": (0, 3),
+    "max_workgroup_size": (1, 1024),
+    "f32_denormals": (0, 3),
+    "f16_f64_denormals": (0, 3),
+}
 
 
 def check_machine_module(module: MachineModule, is_final: bool) -> None:
@@ -18,15 +33,25 @@ def check_machine_module(module: MachineModule, is_final: bool) -> None:
     for datum in module.data:
         _check_datum(datum)
     for function in module.functions:
-        for name in function.interface.inputs:
-            if name not in SYSTEM_INPUTS and name not in dict(USER_INPUTS):
-                raise CompileError(f"unknown input '{name}'", function.position)
+        _check_properties(function)
         if is_final:
             _check_final(function)
         try:
             verify_machine_function(function)
         except InternalError as error:
             raise CompileError(str(error), function.position) from None
+
+
+def _check_properties(function: MachineFunction) -> None:
+    for name in function.interface.inputs:
+        if name not in SYSTEM_INPUTS and name not in dict(USER_INPUTS):
+            raise CompileError(f"unknown input '{name}'", function.position)
+    for holder in (function, function.interface, function.interface.mode):
+        for name in property_names(holder):
+            value = getattr(holder, name)
+            low, high = _RANGES.get(name, (0, (1 << 31) - 1))
+            if isinstance(value, int) and not low <= value <= high:
+                raise CompileError(f"{name} must be from {low} to {high}", function.position)
 
 
 def _check_datum(datum: Datum) -> None:
