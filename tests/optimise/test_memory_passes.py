@@ -165,3 +165,12 @@ def test_a_pointer_gets_a_space_only_if_all_its_sources_agree(other, space):
     }}"""
     stores = find(optimised(text, run=False), ops.STORE)
     assert [store.args[0].type.space for store in stores] == [1, space]
+
+
+@pytest.mark.parametrize(("first", "stores"), [(8, 1), (11, 2)])
+def test_sums_that_may_wrap_are_adjacent_within_known_low_zeros(first, stores):
+    body = "%m = shl i32 %n, 2\n" + "".join(
+        f"%i{k} = add i32 %m, {k}\n%at{k} = getelementptr i32, {G} %a, i32 %i{k}\nstore i32 {k}, {G} %at{k}\n"
+        for k in (first, first + 1)
+    )
+    assert len(find(kernel(body, run=False), ops.STORE)) == stores

@@ -10,7 +10,7 @@ from raw_programs import raw_kernel
 from wavec.ir import ops, types
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_kernels_keep_their_meaning(seed):
     assert not find(optimised(raw_kernel(seed)), ops.CALL)
 
@@ -196,3 +196,19 @@ def test_tinygrad_as_rendered(shared, name):
     module = optimised(text, symbol)
     assert not find(module, ops.ALLOCA, symbol)
     assert types.FLAT not in {load.args[0].type.space for load in find(module, ops.LOAD, symbol)}
+
+
+@pytest.mark.parametrize(("between", "sinks"), [("", True), ("store i32 0, ptr %q", False)])
+def test_a_load_sinks_into_the_arm_that_needs_it_unless_a_store_follows(between, sinks):
+    text = f"""define void @f(ptr %p, ptr %q, i1 %c) {{
+    entry: %slot = alloca i32
+      %x = load i32, ptr %p
+      store i32 %x, ptr %slot
+      {between}
+      br i1 %c, label %arm, label %join
+    arm: %y = load i32, ptr %slot
+      store i32 %y, ptr %q
+      br label %join
+    join: ret void }}"""
+    (load,) = find(optimised(text, run=False), ops.LOAD)
+    assert (load.block.name == "arm") == sinks

@@ -19,11 +19,12 @@ class Term:
         self.value = value
         self.extension = extension
         self.scale = scale
+        self.addend = 0  # added to the value before it is extended; always 0 in the form for a loop
 
 
 @final
 class LinearForm:
-    """It equals the address unless that is poison. Given a loop, nothing outside the loop is taken apart."""
+    """It equals the address unless that is poison. Given a loop, only constants are split off values outside it."""
 
     def __init__(self, address: Value, loop: Loop | None = None) -> None:
         self.bits = address.type.bits
@@ -39,7 +40,10 @@ class LinearForm:
 
     def _may_open(self, value: Value) -> bool:
         loop, block = self.loop, value.block
-        return self.steps < _MAX_STEPS and (loop is None or (block is not None and loop.contains(block)))
+        if loop is not None and not (block is not None and loop.contains(block)):
+            if not (value.op == ops.ADD and value.args[1].op == ops.CONST):
+                return False
+        return self.steps < _MAX_STEPS
 
     def _add(self, value: Value, extension: int, scale: int) -> None:
         if value.type.bits >= self.bits:
@@ -50,7 +54,7 @@ class LinearForm:
         if extension != WRAPPING and is_non_negative(value):
             extension = _better_extension(value)
         if not (self._may_open(value) and self._add_parts(value, extension, scale)):
-            self.terms.append(Term(value, extension, scale))
+            self.terms.append(Term(value, ops.SEXT if extension and is_non_negative(value) else extension, scale))
 
     def _add_parts(self, value: Value, extension: int, scale: int) -> bool:
         op, args = value.op, value.args
@@ -59,7 +63,7 @@ class LinearForm:
             self._add(args[0], _better_extension(args[0]) if value.flags & ops.NNEG else op, scale)
         elif op == ops.ADD or op == ops.SUB or op == ops.OR:
             if not _is_exact(value, extension):
-                return False
+                return op == ops.ADD and self.loop is None and self._split_addend(args[0], args[1], extension, scale)
             self.steps += 1
             self._add(args[0], extension, scale)
             self._add(args[1], extension, -scale if op == ops.SUB else scale)
@@ -68,6 +72,17 @@ class LinearForm:
             self._add(args[0], extension, scale * _factor(value, extension))
         else:
             return False
+        return True
+
+    def _split_addend(self, value: Value, addend: Value, extension: int, scale: int) -> bool:
+        """Even in a sum that may wrap, the bits of a constant that meet the value's low zeros cause no carry."""
+        if addend.op != ops.CONST:
+            return False
+        low = addend.imm & ((maximum(value) & -maximum(value)) - 1) & (value.type.mask >> 1)
+        term = Term(value, extension, scale)
+        term.addend = addend.imm - low
+        self.terms.append(term)
+        self.offset += scale * low
         return True
 
 
@@ -82,7 +97,7 @@ def _factor(product: Value, extension: int) -> int:
 
 def _better_extension(value: Value) -> int:
     """For a value that is not negative: the one that its flags let us see through."""
-    return ops.ZEXT if value.flags & (ops.NUW | ops.NSW) == ops.NUW else ops.SEXT
+    return ops.ZEXT if ops.ADD <= value.op <= ops.SHL and not value.flags & ops.NSW else ops.SEXT
 
 
 def _is_exact(value: Value, extension: int) -> bool:
@@ -92,9 +107,10 @@ def _is_exact(value: Value, extension: int) -> bool:
         return value.flags & ops.DISJOINT != 0 or maximum(left) & maximum(right) == 0
     if extension == WRAPPING or keeps_extension(value, extension):
         return True
+    greatest = value.type.mask if extension == ops.ZEXT else value.type.mask >> 1
     if value.op == ops.ADD:
-        return maximum(left) & maximum(right) == 0 or maximum(left) + maximum(right) <= value.type.mask >> 1
-    return value.op != ops.SUB and maximum(left) * _factor(value, ops.ZEXT) <= value.type.mask >> 1
+        return maximum(left) & maximum(right) == 0 or maximum(left) + maximum(right) <= greatest
+    return value.op != ops.SUB and maximum(left) * _factor(value, ops.ZEXT) <= greatest
 
 
 def keeps_extension(value: Value, extension: int) -> bool:

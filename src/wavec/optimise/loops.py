@@ -73,6 +73,11 @@ def find_induction(phi: Value, loop: Loop) -> Induction | None:
     return Induction(phi, phi.args[1 - back], increment, step) if is_invariant(step, loop) else None
 
 
+def bound_counters(function: Function) -> None:
+    for loop in function.loops:
+        count_trips(loop)
+
+
 def count_trips(loop: Loop) -> int:
     """How often the latch runs unless another exit is taken, or 0 if that is unknown.
 

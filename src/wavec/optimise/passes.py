@@ -13,6 +13,7 @@ from wavec.optimise.call_graph import callees_first, remove_unused_functions
 from wavec.optimise.flow import simplify_flow
 from wavec.optimise.hoist import hoist_invariants
 from wavec.optimise.inline import Inliner
+from wavec.optimise.loops import bound_counters
 from wavec.optimise.merge_accesses import merge_loads, merge_stores
 from wavec.optimise.noclobber import mark_unclobbered_loads
 from wavec.optimise.promote import promote_allocas, promote_arrays
@@ -20,6 +21,7 @@ from wavec.optimise.redundant_loads import remove_redundant_loads
 from wavec.optimise.rotate import rotate_loops
 from wavec.optimise.share_bases import share_bases
 from wavec.optimise.simplify import simplify
+from wavec.optimise.sink import sink_into_arms
 from wavec.optimise.spaces import infer_address_spaces, make_allocas_private
 from wavec.optimise.strength import reduce_strength
 from wavec.optimise.unit import Unit
@@ -93,6 +95,8 @@ class _Run:
             self.run("simplify", _simplify)
         elif changed:
             remove_dead_values(unit.function)
+        if unit.is_raw:
+            self.run("sink", sink_into_arms)
 
     def clean_up(self) -> None:
         """Constant conditions remove edges, and so phis, which may give more constants."""
@@ -114,5 +118,6 @@ class _Run:
 
 
 def _simplify(unit: Unit) -> bool:
+    bound_counters(unit.function)
     simplify(unit.function, unit.target)
     return True

@@ -43,10 +43,25 @@ def reduce_strength(unit: Unit) -> bool:
     add_preheaders(function)
     editor = Editor(function)
     for loop in innermost_loops(function):
-        streams = [_find_stream(address, loop) for address in _varying_addresses(unit, loop)]
-        for stream in [stream for stream in streams if stream is not None][:_MAX_POINTERS]:
-            editor.replace(stream.address, _pointer_for(editor, stream, loop))
+        _reduce_loop(editor, loop, _varying_addresses(unit, loop))
     return editor.commit()
+
+
+def _reduce_loop(editor: Editor, loop: Loop, addresses: list[Value]) -> None:
+    pointers: dict[object, tuple[Value, int]] = {}  # addresses that differ by a constant share one
+    for address in addresses:
+        stream = _find_stream(address, loop)
+        if stream is None:
+            continue
+        form = stream.form
+        key = form.pointer, tuple([(term.value, term.extension, term.scale) for term in form.terms])
+        if key not in pointers:
+            if len(pointers) == _MAX_POINTERS:
+                continue
+            pointers[key] = _pointer_for(editor, stream, loop), form.offset
+        pointer, offset = pointers[key]
+        editor.anchor = address
+        editor.replace(address, editor.offset(pointer, form.offset - offset))
 
 
 def _varying_addresses(unit: Unit, loop: Loop) -> list[Value]:
