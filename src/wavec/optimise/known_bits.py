@@ -64,12 +64,12 @@ def meet(value: Value, choices: list[Value]) -> None:
     value.sign_bits = signs
 
 
-def _at_most(value: Value, bound: int) -> None:
+def at_most(value: Value, bound: int) -> None:
     if bound < value.type.mask:
         value.zeros |= value.type.mask ^ ((1 << bound.bit_length()) - 1)
 
 
-def _low_zeros(value: Value) -> int:
+def low_zeros(value: Value) -> int:
     return trailing_zeros(maximum(value), value.type.bits)
 
 
@@ -82,8 +82,8 @@ def _arithmetic(value: Value) -> None:
         else:
             value.sign_bits = max(1, min(sign_bits(a), sign_bits(b)) - 1)
     if value.op == ops.MUL:
-        value.zeros |= ((1 << min(bits, _low_zeros(a) + _low_zeros(b))) - 1) & mask
-        _at_most(value, maximum(a) * maximum(b))
+        value.zeros |= ((1 << min(bits, low_zeros(a) + low_zeros(b))) - 1) & mask
+        at_most(value, maximum(a) * maximum(b))
     elif a.zeros == 0 or b.zeros == 0:
         return
     elif value.op == ops.ADD:
@@ -91,20 +91,20 @@ def _arithmetic(value: Value) -> None:
         largest = maximum(a) + maximum(b)
         value.zeros |= a.zeros & b.zeros & ~largest
     else:
-        value.zeros |= (1 << min(_low_zeros(a), _low_zeros(b))) - 1
+        value.zeros |= (1 << min(low_zeros(a), low_zeros(b))) - 1
         if maximum(b) <= a.ones:
-            _at_most(value, maximum(a) - b.ones)
+            at_most(value, maximum(a) - b.ones)
         return
     if value.flags & ops.NSW and is_non_negative(a) and is_non_negative(b):
-        _at_most(value, mask >> 1)
+        at_most(value, mask >> 1)
 
 
 def _division(value: Value) -> None:
     a, b = value.args[0], value.args[1]
     if value.op == ops.UDIV:
-        _at_most(value, maximum(a) // max(1, b.ones))
+        at_most(value, maximum(a) // max(1, b.ones))
     elif value.op == ops.UREM:
-        _at_most(value, min(maximum(a), max(0, maximum(b) - 1)))
+        at_most(value, min(maximum(a), max(0, maximum(b) - 1)))
     elif value.op == ops.SREM:
         value.sign_bits = max(sign_bits(a), sign_bits(b))
 
@@ -132,17 +132,17 @@ def _shift(value: Value) -> None:
         value.sign_bits = min(bits, sign_bits(a) + least)
     if b.op != ops.CONST:
         if value.op == ops.SHL:
-            value.zeros |= (1 << min(bits, _low_zeros(a) + least)) - 1
+            value.zeros |= (1 << min(bits, low_zeros(a) + least)) - 1
             if maximum(b) < bits:
-                _at_most(value, maximum(a) << maximum(b))
+                at_most(value, maximum(a) << maximum(b))
         elif value.op == ops.LSHR or is_non_negative(a):
-            _at_most(value, maximum(a) >> least)
+            at_most(value, maximum(a) >> least)
     elif value.op == ops.SHL:
         value.zeros |= mask ^ (maximum(a) & mask >> least) << least
         value.ones |= (a.ones & mask >> least) << least
         value.sign_bits = max(1, a.sign_bits - least)
         if value.flags & ops.NSW and is_non_negative(a):
-            _at_most(value, mask >> 1)
+            at_most(value, mask >> 1)
     elif value.op == ops.LSHR:
         value.zeros |= mask ^ maximum(a) >> least
         value.ones |= a.ones >> least
@@ -155,9 +155,9 @@ def _extreme(value: Value) -> None:
     a, b = value.args[0], value.args[1]
     meet(value, value.args)
     if value.op == ops.UMIN or (value.op == ops.SMIN and is_non_negative(a) and is_non_negative(b)):
-        _at_most(value, min(maximum(a), maximum(b)))
+        at_most(value, min(maximum(a), maximum(b)))
     elif value.op == ops.SMAX and (is_non_negative(a) or is_non_negative(b)):
-        _at_most(value, value.type.mask >> 1)
+        at_most(value, value.type.mask >> 1)
 
 
 def _resize(value: Value) -> None:
@@ -177,21 +177,21 @@ def _extended(value: Value) -> None:
     op, args = value.op, value.args
     a, bits = args[0], value.type.bits
     if ops.CTPOP <= op <= ops.CTTZ:
-        _at_most(value, bits)
+        at_most(value, bits)
     elif op == ops.ABS:
-        _at_most(value, 1 << (bits - sign_bits(a)))
+        at_most(value, 1 << (bits - sign_bits(a)))
     elif op == ops.USUBSAT:
-        _at_most(value, maximum(a))
+        at_most(value, maximum(a))
     elif op == ops.ADDC:
-        _at_most(value, maximum(a) + maximum(args[1]) + maximum(args[2]))
+        at_most(value, maximum(a) + maximum(args[1]) + maximum(args[2]))
     elif op == ops.CARRY:
-        _at_most(value, (maximum(a) + maximum(args[1]) + maximum(args[2])) >> a.type.bits)
+        at_most(value, (maximum(a) + maximum(args[1]) + maximum(args[2])) >> a.type.bits)
     elif op == ops.UMULH:
-        _at_most(value, maximum(a) * maximum(args[1]) >> bits)
+        at_most(value, maximum(a) * maximum(args[1]) >> bits)
     elif op in (ops.UMAD, ops.UMAD_CARRY):
-        _at_most(value, (maximum(a) * maximum(args[1]) + maximum(args[2])) >> (0 if op == ops.UMAD else 64))
+        at_most(value, (maximum(a) * maximum(args[1]) + maximum(args[2])) >> (0 if op == ops.UMAD else 64))
     elif op == ops.UBFE:
-        _at_most(value, (1 << args[2].imm) - 1)
+        at_most(value, (1 << args[2].imm) - 1)
     elif op == ops.SBFE:
         value.sign_bits = 33 - args[2].imm
     elif op == ops.PACK:
@@ -209,13 +209,3 @@ def _words(value: Value) -> None:
     elif value.op == ops.TUPLE and len(value.args) == 2:
         value.zeros |= value.args[1].zeros << 32 | a.zeros
         value.ones |= value.args[1].ones << 32 | a.ones
-
-
-def of_induction(phi: Value, args: list[Value]) -> None:
-    """For a phi of a start and of itself plus a constant."""
-    for start, step in ((args[0], args[1]), (args[1], args[0])):
-        if step.op == ops.ADD and step.args[0] is phi and step.args[1].op == ops.CONST:
-            phi.zeros |= (1 << min(_low_zeros(start), _low_zeros(step.args[1]))) - 1
-            if step.flags & ops.NSW and is_non_negative(start) and is_non_negative(step.args[1]):
-                _at_most(phi, phi.type.mask >> 1)
-                _at_most(step, phi.type.mask >> 1)  # so that it keeps the flag

@@ -62,12 +62,12 @@ class LinearForm:
             self.steps += 1
             self._add(args[0], _better_extension(args[0]) if value.flags & ops.NNEG else op, scale)
         elif op == ops.ADD or op == ops.SUB or op == ops.OR:
-            if not _is_exact(value, extension):
+            if not is_exact(value, extension):
                 return op == ops.ADD and self.loop is None and self._split_addend(args[0], args[1], extension, scale)
             self.steps += 1
             self._add(args[0], extension, scale)
             self._add(args[1], extension, -scale if op == ops.SUB else scale)
-        elif (op == ops.MUL or op == ops.SHL) and args[1].op == ops.CONST and _is_exact(value, extension):
+        elif (op == ops.MUL or op == ops.SHL) and args[1].op == ops.CONST and is_exact(value, extension):
             self.steps += 1
             self._add(args[0], extension, scale * _factor(value, extension))
         else:
@@ -100,7 +100,7 @@ def _better_extension(value: Value) -> int:
     return ops.ZEXT if ops.ADD <= value.op <= ops.SHL and not value.flags & ops.NSW else ops.SEXT
 
 
-def _is_exact(value: Value, extension: int) -> bool:
+def is_exact(value: Value, extension: int) -> bool:
     """Whether extending the arguments first gives the same as extending the result."""
     left, right = value.args[0], value.args[1]
     if value.op == ops.OR:

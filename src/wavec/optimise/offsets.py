@@ -9,7 +9,7 @@ from wavec.ir.types import POINTER, Type, integer
 from wavec.ir.values import Value, constant
 from wavec.optimise.builder import Builder
 from wavec.optimise.fold import signed
-from wavec.optimise.known_bits import is_non_negative, maximum
+from wavec.optimise.known_bits import is_non_negative, low_zeros, maximum
 
 _MAX_STEPS: Final = 8
 
@@ -45,6 +45,11 @@ def _without_constant(builder: Builder, index: Value, whole: Type) -> tuple[Valu
         bits = rest.args[1].imm
         addend += signed(bits, rest.type.bits) if extension == ops.SEXT else bits
         rest = rest.args[0]
+    if rest.op == ops.ADD and rest.args[1].op == ops.CONST:
+        # What falls in the other term's low zeros carries nowhere, so it can never be the cause of a wrap.
+        low = rest.args[1].imm & (1 << low_zeros(rest.args[0])) - 1
+        if 0 < low <= rest.type.mask >> 1:
+            rest, addend = builder.with_constant(ops.ADD, rest.args[0], rest.args[1].imm - low), addend + low
     if rest is inner:
         return index, 0
     return (rest if inner is index else builder.make(extension, index.type, [rest])), addend

@@ -12,6 +12,7 @@ from wavec.ir.types import INTEGER, Type
 from wavec.ir.values import Block, Value
 from wavec.optimise import known_bits
 from wavec.optimise.builder import Builder
+from wavec.optimise.induction import infer_induction
 from wavec.optimise.intrinsics import simplify_intrinsic
 from wavec.optimise.offsets import simplify_offset
 from wavec.rules.language import COMBINE, EARLY
@@ -98,7 +99,7 @@ class _Simplifier(Builder):
             if all(pred.index < block.index for pred in block.preds):
                 known_bits.meet(phi, args)
             elif len(args) == 2:
-                known_bits.of_induction(phi, args)
+                infer_induction(phi, args, block)
 
     def _replace(self, old: Value, new: Value) -> None:
         """Keep the counts of uses right, since rules depend on them."""

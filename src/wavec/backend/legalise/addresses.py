@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from wavec.backend.legalise.inputs import aperture
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.parts import composite, from_words, words_of
+from wavec.backend.legalise.parts import composite, from_words, native, signed_width, words_of
 from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.optimise.builder import word
 from wavec.optimise.fold import signed
 from wavec.optimise.known_bits import maximum
+from wavec.optimise.linear import is_exact
+
+_MAX_TERMS: Final = 8
 
 
 @final
@@ -67,14 +70,67 @@ def add_to_pointer(b: Lowering, pointer: Value, index: Value, scale: int) -> Val
     if index.op == ops.CONST:
         address.offset = signed((address.offset + signed(index.imm, index.type.bits) * scale) & type.mask, type.bits)
         return address.value()
-    distance = b.with_constant(ops.MUL, b.convert(ops.SEXT, type, index), scale)
-    if type is I64 and distance.level != SCALAR and address.base.level == SCALAR:
-        low, high = words_of(b, distance)
-        lane = address.lane or word(0)
-        if maximum(high) == 0 and maximum(lane) + maximum(low) < 1 << 32:
-            return Address(address.base, b.binary(ops.ADD, lane, low), address.offset).value()
+    if type is I32:
+        distance = b.with_constant(ops.MUL, b.convert(ops.SEXT, I32, index), scale)
+        return Address(b.binary(ops.ADD, address.base, distance), None, address.offset).value()
+    index = b.convert(ops.SEXT, I64, index)
+    return (_in_lane(b, address, index, scale) or _in_base(b, address, index, scale)).value()
+
+
+def _in_lane(b: Lowering, address: Address, index: Value, scale: int) -> Address | None:
+    """Add a divergent index in the 32-bit part, if it fits there."""
+    if index.level == SCALAR or address.base.level != SCALAR or scale < 0:
+        return None
+    low, high = words_of(b, index)
+    lane = address.lane or word(0)
+    if maximum(high) == 0 and maximum(lane) + maximum(low) * scale < 1 << 32:
+        return Address(address.base, b.binary(ops.ADD, lane, b.with_constant(ops.MUL, low, scale)), address.offset)
+    if b.chip.has_full_rate_64 or (maximum(high) and signed_width([low, high]) > 32):
+        return None
+    # The scalar terms of a sum go to the base, if the sum cannot wrap.
+    is_signed = maximum(high) != 0
+    terms = _exact_terms(low, is_signed)
+    varying = [term for term in terms if term.level != SCALAR]
+    if len(varying) == len(terms) or maximum(lane) + sum([maximum(term) for term in varying]) * scale >= 1 << 31:
+        return None
+    fixed = [term for term in terms if term.level == SCALAR]
+    if len(fixed) > 1 and is_signed:
+        return None
+    distance = b.convert(ops.SEXT if is_signed else ops.ZEXT, I64, _sum(b, fixed))
+    base = b.binary(ops.ADD, address.base, b.with_constant(ops.MUL, distance, scale))
+    return Address(base, b.binary(ops.ADD, lane, b.with_constant(ops.MUL, _sum(b, varying), scale)), address.offset)
+
+
+def _exact_terms(total: Value, is_signed: bool) -> list[Value]:
+    terms, work = [], [total]
+    while work:
+        value = work.pop()
+        opens = value.op in (ops.ADD, ops.OR) and value.level != SCALAR and len(terms) < _MAX_TERMS
+        if opens and is_exact(value, ops.SEXT if is_signed else ops.ZEXT):
+            work += value.args
+        else:
+            terms.append(value)
+    return terms
+
+
+def _sum(b: Lowering, terms: list[Value]) -> Value:
+    total = terms[0]
+    for term in terms[1:]:
+        total = b.binary(ops.ADD, total, term)
+    return total
+
+
+def _in_base(b: Lowering, address: Address, index: Value, scale: int) -> Address:
+    if index.level != SCALAR:
         address = address.without_lane(b)
-    return Address(b.binary(ops.ADD, address.base, distance), address.lane, address.offset).value()
+    words = words_of(b, index)
+    if b.chip.has_full_rate_64 and max(index.level, address.base.level) != SCALAR and 0 < scale < 1 << 31:
+        if maximum(words[1]) == 0 or signed_width(words) <= 32:
+            op = ops.SMAD if maximum(words[1]) else ops.UMAD
+            return Address(native(b, op, I64, [words[0], word(scale), address.base]), address.lane, address.offset)
+    return Address(
+        b.binary(ops.ADD, address.base, b.with_constant(ops.MUL, index, scale)), address.lane, address.offset
+    )
 
 
 def cast_space(b: Lowering, pointer: Value, source: int, target: int, may_be_null: bool) -> Value:
