@@ -44,7 +44,7 @@ def random_function(target, chance):
     masks = {"vcc": "vcc_lo", "exec": "exec_lo", "bits": 32} if wave32 else {"vcc": "vcc", "exec": "exec", "bits": 64}
     lines = []
     for block in range(BLOCKS):
-        lines.append(f"bb{block}:")
+        lines.append(f"bb{block}: loop_depth={chance.randrange(2)}")
         for shape in chance.choices(SHAPES, k=chance.randrange(7)):
             lines.append(
                 "".join(f"{c.lower()}{chance.randrange(6)}" if c in "VS" else c for c in shape.format(**masks))

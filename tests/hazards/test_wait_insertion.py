@@ -33,6 +33,11 @@ NEEDED = {
     "flat is ordered": ("gfx1030", f"{FLAT}|{LOAD_1}|{USE}", ["s_waitcnt vmcnt(1) lgkmcnt(0) > v_not_b32"]),
     "flat for global": ("gfx803", f"{FLAT} .global|{USE}", ["s_waitcnt vmcnt(0) > v_not_b32"]),
     "a combined wait": ("gfx1201", f"{LOAD_0}|{LDS_1}|v2 = v_or_b32 v0, v1", ["s_wait_loadcnt_dscnt 0x0 > v_or_b32"]),
+    "scalar loads have their own counter": (
+        "gfx1201",
+        f"{SCALAR}|{LDS_1}|v2 = v_or_b32 s0, v1",
+        ["s_wait_dscnt 0x0 > v_or_b32", "s_wait_kmcnt 0x0 > v_or_b32"],
+    ),
     "store data is read late": (
         "gfx600",
         "buffer_store_b32 off, s[0:3], 0, v0|v0 = v_mov_b32 1",
@@ -49,6 +54,21 @@ NEEDED = {
         "gfx1100",
         f"s_nop 0|bb1:|{USE}|{LOAD_0}|{LOAD_1}|s_cbranch_scc1 bb1|bb2:",
         ["s_waitcnt vmcnt(1) > v_not_b32"],
+    ),
+    "loads used together share a wait": (
+        "gfx1100",
+        f"{LOAD_0}|{LOAD_1}|v3 = global_load_b32 v[8:9], off|{USE}|{STORE}|v4 = v_bfrev_b32 v1",
+        ["s_waitcnt vmcnt(1) > v_not_b32"],
+    ),
+    "loads used apart do not": (
+        "gfx1100",
+        "|".join([LOAD_0, LOAD_1, *[USE] * 20, "v4 = v_bfrev_b32 v1"]),
+        ["s_waitcnt vmcnt(1) > v_not_b32", "s_waitcnt vmcnt(0) > v_bfrev_b32"],
+    ),
+    "before a loop, not in it": (
+        "gfx1100",
+        f"{LOAD_0}|s_cbranch_scc0 bb2|bb1: loop_depth=1|{STORE}|{USE}|s_cbranch_scc1 bb1|bb2:",
+        ["s_waitcnt vmcnt(0) > s_cbranch_scc0"],
     ),
     "half of vcc leaves vccz stale": (
         "gfx900",

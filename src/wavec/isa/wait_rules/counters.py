@@ -64,6 +64,14 @@ def both(one: int, other: int) -> int:
     return wait
 
 
+def sole_counter(wait: int) -> int:
+    """The one counter that the wait names, or -1."""
+    for counter in range(COUNTERS):
+        if wait >> 8 * counter & 0xFF:
+            return -1 if wait >> 8 * counter + 8 else counter
+    return -1
+
+
 def everything_but_stores(chip: Chip) -> int:
     wait = at_most(LOAD, 0) | at_most(DS, 0) | at_most(EXP, 0)
     return wait | at_most(SAMPLE, 0) | at_most(BVH, 0) | at_most(KM, 0) if chip.has_split_counters else wait
@@ -116,12 +124,12 @@ def _joint_forms(wait: int, chip: Chip) -> list[tuple[str, int]]:
 def _split_forms(wait: int) -> list[tuple[str, int]]:
     forms: list[tuple[str, int]] = []
     ds = allowed(wait, DS)
+    carrier = -1 if ds == UNLIMITED else LOAD if allowed(wait, LOAD) != UNLIMITED else STORE
     for counter in (LOAD, STORE, DS, EXP, SAMPLE, BVH, KM):
-        count = ds if counter == DS else allowed(wait, counter)
-        if count == UNLIMITED:
-            continue
-        name = "s_wait_" + _SPLIT_NAMES[counter]
-        if counter != DS and ds != UNLIMITED:
-            name, count, ds = name + "_dscnt", count << 8 | ds, UNLIMITED
-        forms.append((name, count))
+        count = allowed(wait, counter)
+        if count != UNLIMITED and counter == carrier:
+            forms.append(("s_wait_" + _SPLIT_NAMES[counter] + "_dscnt", count << 8 | ds))
+            wait &= ~(0xFF << 8 * DS)
+        elif count != UNLIMITED:
+            forms.append(("s_wait_" + _SPLIT_NAMES[counter], count))
     return forms
