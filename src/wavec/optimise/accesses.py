@@ -118,7 +118,8 @@ class AccessFinder:
         key = [(term.scale << 32) + (self._number(term.value) << 8) + term.extension for term in form.terms]
         key.sort()
         key.append(pointer)
-        return tuple(key), tuple([(term.value, term.scale, term.addend) for term in form.terms if term.addend])
+        addends = [(term.value, term.extension, term.scale, term.addend) for term in form.terms if term.addend]
+        return tuple(key), tuple(addends)
 
     def _is_exclusive(self, origin: Value) -> bool:
         if origin.op == ops.ARGUMENT:
