@@ -20,7 +20,8 @@ FLAGS = {
     "reads_scc": r"s_(addc|subb|cselect|cmov|cbranch_scc)",
     "writes_scc": r"s_(add|sub|addc|subb|addk|min|max|abs|absdiff)_[iu]32|s_(n?and|n?or|xn?or|not|lsh[lr]|ashr|bfe)"
     r"|s_(cmp|bitcmp|wqm|bcnt|quadmask|barrier_signal_isfirst|barrier_leave|alloc_vgpr)",
-    "reads_exec": rf"v_(?!readlane|writelane)|l?ds_|exp|(?!{_CACHE_CONTROL}){_VECTOR_MEMORY}|{_EXEC_LOGIC}|s_cbranch_exec",
+    "reads_exec": rf"v_(?!readlane|writelane)|l?ds_|exp|(?!{_CACHE_CONTROL}){_VECTOR_MEMORY}"
+    rf"|{_EXEC_LOGIC}|s_cbranch_exec",
     "writes_exec": rf"v_cmps?x_|{_EXEC_LOGIC}|s_cbranch_(\w_fork|join)",
     "reads_vcc": r"v_div_fmas|s_cbranch_vcc",
     "reads_m0": rf"[sv]_(movrel|swaprel)|s_(sendmsg(halt)?|ttracedata)$|s_set_gpr_idx|v_interp_(p1_|p1l|p2_legacy|mov)"

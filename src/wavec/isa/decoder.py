@@ -172,6 +172,8 @@ class _Decoder:
         slot = opcode.srcs[index]
         if slot.role == "tied":
             return instruction.defs[0]
+        if slot.role == "parameter" and code >= len(names.PARAMETERS):
+            raise DecodeError(f"there is no interpolation parameter {code}")
         if slot.type == FIELD:
             return immediate(self._literal_word() if slot.role == "literal" else code)
         type = constant_type(instruction, index)
@@ -383,11 +385,13 @@ def _take_sdwa_fields(instruction: Instruction, values: dict[str, int], codes: l
             codes[index] &= 255
     if instruction.opcode.short_format == formats.VOP1:
         values["src1_sel"] = WHOLE_WORD
+    if max(values["src0_sel"], values["src1_sel"]) > WHOLE_WORD:
+        raise DecodeError("an SDWA selector is out of range")
     if instruction.opcode.short_format == formats.VOPC:
         values["dst_sel"], values["dst_unused"] = WHOLE_WORD, 0
         instruction.clamp = clamp != 0 and not has_sdst
         return sdst if has_sdst else VCC
-    if max(values["dst_sel"], values["src0_sel"], values["src1_sel"]) > WHOLE_WORD or values["dst_unused"] > 2:
-        raise DecodeError("an SDWA selector is out of range")
+    if values["dst_sel"] > WHOLE_WORD or values["dst_unused"] >= len(names.UNUSED_BITS):
+        raise DecodeError("an SDWA result's selector is out of range")
     instruction.clamp, instruction.omod = clamp != 0, omod
     return VCC

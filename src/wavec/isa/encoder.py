@@ -200,7 +200,7 @@ def _write_long_with_extras(instruction: Instruction, words: Words, chip: Chip, 
         words.put(layout.field("op_sel_hi"), banks)
         words.put(layout.acc, chip.has_unified_registers and instruction.defs[0].bank == AGPR)
     elif layout.format == VOP3P:
-        unused = 7 >> len(opcode.srcs) - (opcode.tied >= 0) << len(opcode.srcs) - (opcode.tied >= 0)
+        unused = 0 if len(opcode.srcs) - (opcode.tied >= 0) == 3 else 4  # assemblers set the bit of a missing source
         words.put(layout.field("op_sel_hi"), instruction.op_sel_hi | unused if opcode.flags & PACKED else 7)
     words.put_all(layout, instruction.fields)
     extension = extension_of(instruction)

@@ -142,8 +142,9 @@ def read_buffer_format(scanner: Scanner) -> int:
         else:
             number = word.removeprefix("BUF_NUM_FORMAT_")
         scanner.accept(",")
-    if scanner.chip.generation < 10 and data in DATA_FORMATS and number in NUMBER_FORMATS:
-        return DATA_FORMATS.index(data) | NUMBER_FORMATS.index(number) << 4
+    data_formats = [*DATA_FORMATS, "RESERVED_15"]
+    if scanner.chip.generation < 10 and data in data_formats and number in NUMBER_FORMATS:
+        return data_formats.index(data) | NUMBER_FORMATS.index(number) << 4
     if scanner.chip.generation >= 10 and (data, number) in unified_formats(scanner.chip):
         return unified_formats(scanner.chip).index((data, number))
     raise scanner.error(f"{scanner.chip.name} has no such format", start)

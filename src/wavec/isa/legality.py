@@ -12,11 +12,8 @@ from wavec.isa.opcode import (
     BUFFER,
     F16,
     F64,
-    GLOBAL,
-    SCRATCH,
-    Opcode,
-    Slot,
     FIELD,
+    GLOBAL,
     HAS_CLAMP,
     HAS_DPP,
     HAS_LONG,
@@ -29,7 +26,10 @@ from wavec.isa.opcode import (
     PSEUDO,
     READS_M0,
     READS_VCC,
+    SCRATCH,
     VALU,
+    Opcode,
+    Slot,
 )
 from wavec.isa.operands import ABSENT, AGPR, CONSTANT, FIRST_VGPR, M0, NULL, SGPR, SYMBOL, VCC, VGPR, Operand
 

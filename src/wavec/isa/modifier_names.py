@@ -16,9 +16,18 @@ UNUSED_BITS: Final = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"]
 SCOPES: Final = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"]
 PARAMETERS: Final = ["p10", "p20", "p0"]
 CHANNELS: Final = "xyzw"
-_LOAD_HINTS: Final = "RT NT HT LU NT_RT RT_NT NT_HT RESERVED".split()
-_STORE_HINTS: Final = "RT NT HT WB NT_RT RT_NT NT_HT NT_WB".split()
-_ATOMIC_HINTS: Final = "RT RETURN NT NT_RETURN CASCADE_RT CASCADE_RETURN CASCADE_NT CASCADE_NT_RETURN".split()
+_LOAD_HINTS: Final = ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", "RESERVED"]
+_STORE_HINTS: Final = ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"]
+_ATOMIC_HINTS: Final = [
+    "RT",
+    "RETURN",
+    "NT",
+    "NT_RETURN",
+    "CASCADE_RT",
+    "CASCADE_RETURN",
+    "CASCADE_NT",
+    "CASCADE_NT_RETURN",
+]
 BYPASS: Final = 3  # at system scope, this hint of a load or store goes by another name
 
 # Modifiers that are one bit of the field with their name, in the order that assemblers want.

@@ -9,7 +9,7 @@ from wavec.isa import modifier_names as names
 from wavec.isa.images import DIMENSIONS
 from wavec.isa.immediate_parser import read_buffer_format, read_swizzle
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import HAS_BYTE_SEL, IMAGE, MATRIX, PACKED, VALU
+from wavec.isa.opcode import HAS_BYTE_SEL, IMAGE, MATRIX, PACKED, VALU, Opcode
 from wavec.isa.operands import immediate
 from wavec.isa.scanner import Scanner
 
@@ -151,6 +151,15 @@ def _memory_flag(scanner: Scanner, instruction: Instruction, name: str) -> bool:
     return True
 
 
+def _temporal_hint(scanner: Scanner, opcode: Opcode) -> int:
+    if scanner.sees_number():
+        return scanner.integer(0, 8)
+    if scanner.accept_word(names.temporal_hint_name(opcode, names.BYPASS, len(names.SCOPES) - 1)):
+        return names.BYPASS
+    hints = [names.temporal_hint_name(opcode, hint, 0) for hint in range(8)]
+    return scanner.choice(hints, "a temporal hint for this kind of access")
+
+
 def _memory_value(scanner: Scanner, instruction: Instruction, name: str) -> bool:
     opcode, fields = instruction.opcode, instruction.opcode.layout.fields
     if "_2addr" in opcode.name and name.startswith("offset"):
@@ -168,10 +177,7 @@ def _memory_value(scanner: Scanner, instruction: Instruction, name: str) -> bool
     elif name == "scope":
         instruction.cache |= scanner.choice(names.SCOPES, "a scope") << 3
     elif name == "th":
-        hints = [names.temporal_hint_name(opcode, hint, 0) for hint in range(8)]
-        is_bypass = scanner.accept_word(names.temporal_hint_name(opcode, names.BYPASS, len(names.SCOPES) - 1))
-        hint = names.BYPASS if is_bypass else scanner.choice(hints, "a temporal hint for this kind of access")
-        instruction.cache |= hint & ~opcode.words.get(fields[name])
+        instruction.cache |= _temporal_hint(scanner, opcode) & ~opcode.words.get(fields[name])
     elif (name == "dmask" and opcode.unit == IMAGE) or opcode.layout.format == formats.LDSDIR:
         set_field(instruction, name, scanner.integer(0, fields[name].limit))
     else:

@@ -72,6 +72,13 @@ def _opcode_spelled(mnemonic: str, chip: Chip) -> Opcode | None:
     return None
 
 
+def _suffix_of(mnemonic: str) -> str:
+    for suffix in _SUFFIXES:
+        if mnemonic.endswith(suffix):
+            return suffix
+    return ""
+
+
 def _float_bits(value: float, type: int, width: int) -> int:
     code = "<d" if width == 64 else "<e" if type == F16 or type == PACKED_F16 or type == I16 else "<f"
     bits = int.from_bytes(struct.pack(code, value), "little")
@@ -106,7 +113,7 @@ class _Parser:
         scanner = self.scanner
         start = scanner.at
         mnemonic = scanner.word().lower()
-        suffix = [suffix for suffix in (*_SUFFIXES, "") if mnemonic.endswith(suffix)][0]
+        suffix = _suffix_of(mnemonic)
         mnemonic = mnemonic.removesuffix(suffix)
         opcode = self._opcode(mnemonic.replace("v_dual_", "v_") if is_dual else mnemonic, start)
         instruction = Instruction(opcode, [OFF] * len(opcode.defs), [OFF] * len(opcode.srcs))
@@ -218,12 +225,14 @@ class _Parser:
             return [")"]
         if scanner.sees("neg(") or (scanner.sees("-") and not scanner.sees_number()):
             instruction.neg |= bit
-            closers += [")"] if scanner.accept_call("neg") else []
-            scanner.accept("" if closers else "-")
-        if scanner.sees("|") or scanner.sees("abs("):
-            instruction.abs |= bit
-            closers.append(")" if scanner.accept_call("abs") else "|")
-            scanner.accept("|" if closers[-1] == "|" else "")
+            if scanner.accept_call("neg"):
+                closers.append(")")
+            else:
+                scanner.expect("-")
+        for opener, closer in (("|", "|"), ("abs(", ")")):
+            if scanner.accept(opener):
+                instruction.abs |= bit
+                closers.append(closer)
         return [*closers, ")"] if scanner.accept_call("lit") else closers
 
     def _scalar_offset(self, instruction: Instruction, slot: Slot) -> Operand:
