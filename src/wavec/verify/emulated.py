@@ -15,9 +15,9 @@ from wavec.isa.chips import Chip
 from wavec.target import Target
 from wavec.verify.compare import Observed
 from wavec.verify.interpreter.data import Array, Data, Unsupported, filled, leaves, parts_of, recut, signed, wrapped
-from wavec.verify.interpreter.formats import SINGLE, format_of
+from wavec.verify.interpreter.formats import SINGLE, format_of, travels_as_single
 from wavec.verify.interpreter.machine import DYNAMIC_LDS_SIZE
-from wavec.verify.trial import LOCAL_ARGUMENT_SIZE, Trial, packed, travels_as_single
+from wavec.verify.trial import LOCAL_ARGUMENT_SIZE, Trial, packed
 
 _ARGUMENT_VGPRS, _RESULT_VGPRS = 31, 32
 _JUNK = 0xA5C3_96E7

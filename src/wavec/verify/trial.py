@@ -13,12 +13,11 @@ from wavec.ir import types
 from wavec.ir.module import Function, Module
 from wavec.ir.types import Type
 from wavec.ir.values import Attributes, Value
-from wavec.isa.chips import Chip
 from wavec.options import HSA_TRIPLE, Options
 from wavec.verify.inputs import Inputs
 from wavec.verify.interpreter.buffers import raw_resources
 from wavec.verify.interpreter.data import Array, Data, Held, assembled, filled, leaves, parts_of, recut, to_bytes
-from wavec.verify.interpreter.formats import format_of
+from wavec.verify.interpreter.formats import format_of, travels_as_single
 from wavec.verify.interpreter.launch import Launch
 from wavec.verify.interpreter.machine import Machine
 from wavec.verify.interpreter.memory import POISON, PRIVATE_BASE, STATIC_BASE, Memory
@@ -206,8 +205,3 @@ def _draw(inputs: Inputs, type: Type, index: int, lanes: Array) -> Held:
         Data(inputs.argument(leaf, (index << 12) + number, lanes)) for number, (_, leaf) in enumerate(leaves(type))
     ]
     return assembled(type, parts)
-
-
-def travels_as_single(type: Type, chip: Chip) -> bool:
-    """Without 16-bit instructions, calls pass each 16-bit float converted to a float."""
-    return chip.generation < 8 and type.scalar in (types.F16, types.BF16)

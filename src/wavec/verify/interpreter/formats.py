@@ -8,6 +8,7 @@ import numpy as np
 
 from wavec.ir import types
 from wavec.ir.types import Type
+from wavec.isa.chips import Chip
 from wavec.verify.interpreter.data import Array, Data, Unsupported
 
 # The least slack. It frees only a zero's sign or a NaN's payload.
@@ -142,3 +143,8 @@ def format_of(type: Type) -> Format:
     if format is None:
         raise Unsupported(f"arithmetic on {type.name}")
     return format
+
+
+def travels_as_single(type: Type, chip: Chip) -> bool:
+    """Without 16-bit instructions, calls pass each 16-bit float converted to a float, which may change a NaN."""
+    return chip.generation < 8 and type.scalar in (types.F16, types.BF16)

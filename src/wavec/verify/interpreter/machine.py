@@ -26,6 +26,7 @@ from wavec.verify.interpreter.data import (
     parts_of,
     to_bytes,
 )
+from wavec.verify.interpreter.formats import TINY, format_of, travels_as_single
 from wavec.verify.interpreter.memory import POISON, PRIVATE_BASE, STATIC_BASE, UNBORN, Memory
 from wavec.verify.interpreter.order import Region, nested_order
 
@@ -235,7 +236,8 @@ class _Frame:
 
     def _compute(self, value: Value, args: list[Any]) -> Held:
         if value.op == ops.CALL:
-            result = self._call(args[0], args[1:])
+            passed = [self._passed(held, arg.type) for held, arg in zip(args[1:], value.args[1:], strict=True)]
+            result = self._passed(self._call(args[0], passed), value.type)
         elif value.op == ops.ALLOCA:
             size = int(self.context.known(args[0], "an alloca's size")[self.context.active].max())
             result = self.machine.allocate(self.context, value, self.depth, size)
@@ -246,6 +248,12 @@ class _Frame:
         if value.zeros and value.op in (ops.LOAD, ops.CALL) and isinstance(result, Data):  # a stated range
             return result.poisoned(result.bits & value.zeros != 0)
         return result
+
+    def _passed(self, held: Held, type: types.Type) -> Held:
+        if not isinstance(held, Data) or not travels_as_single(type, self.context.options.chip):
+            return held
+        is_nan = np.isnan(format_of(type).decode(held.bits))
+        return Data(held.bits, held.poison, np.maximum(held.slack_array(), is_nan * TINY))
 
     def _call(self, pointer: Data, args: list[Held]) -> Held:
         result: Held | None = None
