@@ -13,7 +13,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_TTMP, M0, SGPR
 from wavec.isa.queries import branches_on_vcc, is_call, overlap, sources_of
 from wavec.isa.wait_rules import counters
-from wavec.mir.function import CALLABLE, MachineFunction
+from wavec.mir.function import CALLABLE, KERNEL, MachineFunction
 
 ORDERS_MEMORY = re.compile(r"\b(fence|volatile|atomic|atomicrmw|cmpxchg)\b|llvm\.amdgcn\.s\.wait|i32 -2147483648\)")
 
@@ -150,6 +150,12 @@ def loop_order(scene: Scene) -> bool:
     return bool(ends) and any(is_fix(each, None) and here < each.position < max(ends) for each in code)
 
 
+def shader_epilogue(scene: Scene) -> bool:
+    """A shader runs off its end, but it has an s_endpgm too, so the check takes that end for unreachable."""
+    end = scene.function.blocks[-1].label
+    return scene.function.kind == KERNEL and (not scene.after or scene.next.target == end)
+
+
 def never_returns(scene: Scene) -> bool:
     """The wait at the start of a function that the check, seeing no return, takes for a kernel."""
     return not scene.before and scene.function.kind != CALLABLE
@@ -166,6 +172,7 @@ def vgpr_release(scene: Scene) -> bool:
 
 WAIT_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     never_returns,
+    shader_epilogue,
     call_arguments,
     load_into_lds,
     ordered_overwrite,

@@ -100,7 +100,7 @@ def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip, hsa: bool)
     if not targets <= addresses | {symbol.offset + symbol.size}:
         raise damaged(f"a branch of {symbol.name} goes to no instruction of it")
     returns = any(is_return(instruction) and instruction.target < 0 for instruction in code)
-    kernel = hsa or any(instruction.opcode.name == "s_trap" for instruction in code)
+    kernel = hsa or any(instruction.opcode.name in ("s_endpgm", "s_trap") for instruction in code)
     function = MachineFunction(symbol.name, CALLABLE if returns else KERNEL if kernel else SHADER, chip, Interface())
     function.position = symbol.offset
     ended = True

@@ -10,6 +10,7 @@ from typing import Final, final
 
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import REGISTER_COUNT, Operand
+from wavec.isa.wait_rules.counters import EXP
 
 VECTOR: Final = 0  # loads; before gfx10 stores too, and before gfx12 samples
 VECTOR_STORES: Final = 1
@@ -40,6 +41,8 @@ NO_ROUTE: Final = 0
 PLAIN_ROUTE: Final = 1
 SAMPLER_ROUTE: Final = 2
 
+_LONG_AGO: Final = -1 << 30
+
 
 @final
 class Access:
@@ -57,13 +60,15 @@ class Queue:
         self.deepest = deepest  # the highest count that a wait can name
         self.ordered = kind != SCALAR
         self.issued = 0  # the newest ticket
-        self.retired = -1 << 30  # tickets up to this one are complete
+        self.retired = _LONG_AGO  # tickets up to this one are complete
         self.holds: dict[int, Access] = {}  # the latest access to each register; it may have retired
         self.low = REGISTER_COUNT  # the held registers lie in [low, high)
         self.high = 0
 
     def issue(self, instruction: Instruction, effect: int, operands: list[Operand], route: int) -> Access:
         self.issued += 1
+        if self.counter == EXP:  # the wave stalls rather than let this short counter overflow
+            self.retire(self.deepest + 1)
         access = Access(self.issued, instruction, route)
         self.holds[effect] = access
         for operand in operands:
@@ -99,8 +104,8 @@ class Queue:
         changed = self.ordered and not other.ordered
         self.ordered = self.ordered and other.ordered
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
-        if self.retired > -1 << 30:  # an old access of the other path must not pass for a retired one
-            self.holds, self.retired = self.copy().holds, -1 << 30
+        if self.retired > _LONG_AGO:  # an old access of the other path must not pass for a retired one
+            self.holds, self.retired = self.copy().holds, _LONG_AGO
         for register, theirs in other.holds.items():
             if theirs.ticket <= other.retired:
                 continue

@@ -7,7 +7,7 @@ from typing import Final, final
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand
+from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand, physical
 from wavec.isa.queries import branches_on_vcc, is_parameter_load, writes_exec
 from wavec.isa.wait_rules import counters, queues
 from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
@@ -277,6 +277,8 @@ class WaitState:
         effect = self._effect(instruction)
         if effect < 0:
             return
+        if results and instruction.field("lwe") and not instruction.field("tfe"):  # its status word has no operand
+            results = [physical(results[0].register, results[0].size + 1)]
         kind = queues.VECTOR
         if effect == queues.WRITES_MEMORY and chip.has_store_counter:
             kind = queues.VECTOR_STORES
