@@ -8,12 +8,23 @@ from wavec.backend.select import cover
 from wavec.cli import prove as command
 from wavec.errors import UsageError
 from wavec.ir import ops
-from wavec.ir.types import F16, F32, I1, I32, I64
+from wavec.ir.types import F16, F32, I1, I32, I64, integer
 from wavec.rules import index
 from wavec.rules import terms as t
 from wavec.rules.catalogue import ALL_RULES
-from wavec.rules.conditions import chip_has, dx10_clamp, fits, fits_signed, flushes, never_nan, no, power_of_two
-from wavec.rules.language import FLOATS, WORD, as_term, choose, combine, machine, rewrite
+from wavec.rules.conditions import (
+    chip_has,
+    dx10_clamp,
+    fits,
+    fits_signed,
+    flushes,
+    ieee_mode,
+    never_nan,
+    no,
+    power_of_two,
+    width,
+)
+from wavec.rules.language import FLOATS, WORD, T, as_term, choose, combine, machine, rewrite
 from wavec.rules.terms import c, p, q, u, w, x, y, z
 from wavec.verify.prove import accuracy, judge
 from wavec.verify.prove.proof import prove
@@ -60,6 +71,57 @@ WRONG = {
     "signalling-nan-wins": choose("rule", t.minimumnum(x, y), machine("v_min_f32", x, y), types=[F32]),
 }
 RIGHT = {
+    "carry-chain": rewrite(
+        "rule", t.or_(t.ult(t.add(x, y), x), t.ult(t.add(t.add(x, y), t.zext(p)), t.add(x, y))), t.carry(x, y, p)
+    ),
+    "multiply-add": rewrite(
+        "rule",
+        t.add(t.mul(x, y), z),
+        t.trunc(t.umad(t.trunc(x, to=I32), t.trunc(y, to=I32), t.zext(z, to=I64))),
+        fits(x, 32),
+        fits(y, 32),
+        types=[integer(33), integer(63), I64],
+    ),
+    "signed-multiply-add": rewrite(
+        "rule",
+        t.add(t.mul(t.sext(t.m), t.sext(t.n)), z),
+        t.trunc(t.smad(t.m, t.n, t.zext(z, to=I64))),
+        types=[integer(33), integer(63), I64],
+    ),
+    "high-half": rewrite(
+        "rule",
+        t.lshr(t.mul(t.zext(u), t.zext(t.v)), c),
+        t.zext(t.umulh(u, t.v)),
+        t.eq(c, width(u, to=T)),
+        t.ule(t.add(width(u, I32), width(u, I32)), width(c, I32)),
+        types=[I64, integer(128)],
+        others=[I32, I64],
+    ),
+    "signed-high-half": rewrite(
+        "rule",
+        t.smulh(x, y),
+        t.sub(t.sub(t.umulh(x, y), t.select(t.slt(x, 0), y, 0)), t.select(t.slt(y, 0), x, 0)),
+        types=[I32, I64],
+    ),
+    "doubles": float_rule(t.fmul(x, 2.0), t.fadd(x, x)),
+    "quarters": float_rule(t.fdiv(x, 4.0), t.fmul(x, 0.25)),
+    "negated-sum": float_rule(t.fneg(t.fadd(x, y, flags=ops.NSZ)), t.fsub(t.fneg(x), y)),
+    "negated-fma": float_rule(t.fneg(t.fma(x, y, z, flags=ops.NSZ)), t.fma(t.fneg(x), y, t.fneg(z))),
+    "product-as-mix": choose(
+        "rule",
+        t.fmul(t.fpext(u), t.fpext(t.v)),
+        machine("v_fma_mix_f32", u, t.v, -0.0, op_sel_hi=3),
+        types=[F32],
+        others=[F16],
+    ),
+    "output-modifier": choose(
+        "rule",
+        t.clamp(t.fmul(t.fadd(x, y), 2.0, flags=ops.NSZ)),
+        machine("v_add_f32", x, y, omod=1, clamp=1),
+        flushes(),
+        no(ieee_mode),
+        types=[F32],
+    ),
     "no-wrap": rewrite("rule", t.ult(x, t.add(x, 1, flags=ops.NUW)), 1),
     "distributes": rewrite("rule", t.add(t.mul(x, y), t.mul(x, z)), t.mul(x, t.add(y, z))),
     "remainder": rewrite("rule", t.urem(x, y), t.sub(x, t.mul(t.udiv(x, y), y))),

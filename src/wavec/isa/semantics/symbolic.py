@@ -22,24 +22,17 @@ def _float(x: Term) -> Term:
     return z3.fpBVToFP(x, _sort(x.size()))
 
 
-def _nan(width: int) -> Term:
+def quiet_nan(width: int) -> Term:
     return z3.BitVecVal(floats.infinity(width) | floats.quiet_bit(width), width)
 
 
 def _bits(x: Term) -> Term:
-    return z3.If(z3.fpIsNaN(x), _nan(x.ebits() + x.sbits()), z3.fpToIEEEBV(x))
+    return z3.If(z3.fpIsNaN(x), quiet_nan(x.ebits() + x.sbits()), z3.fpToIEEEBV(x))
 
 
 def uninterpreted(name: str, width: int, *operands: Term) -> Term:
     sorts = [operand.sort() for operand in operands]
     return z3.Function(f"{name}.{width}", *sorts, z3.BitVecSort(width))(*operands)
-
-
-def in_order(x: Term, y: Term) -> tuple[Term, Term]:
-    """Makes an uninterpreted function of the two commute."""
-    if x.get_id() > y.get_id():
-        x, y = y, x
-    return z3.If(z3.ULT(x, y), x, y), z3.If(z3.ULT(x, y), y, x)
 
 
 class SymbolicAlgebra(Algebra):
@@ -143,45 +136,3 @@ class SymbolicAlgebra(Algebra):
     def opaque(self, name: str, width: int, compute: Callable[..., Term], *operands: Term) -> Term:
         self.is_exact = False
         return uninterpreted(name, width, *operands)
-
-
-class AbstractAlgebra(SymbolicAlgebra):
-    """Knows of float arithmetic only what commutes, and what signs and NaNs do to it.
-
-    That is enough for most rules, and spares the solver the circuits of adders and multipliers.
-    """
-
-    def fadd(self, x: Term, y: Term) -> Term:
-        return self._rounded(uninterpreted("fadd", x.size(), *in_order(x, y)), x, y)
-
-    def fmul(self, x: Term, y: Term) -> Term:
-        size = uninterpreted("fmul", x.size(), *self._magnitudes(x, y))
-        return self._rounded(floats.magnitude(self, size) | floats.sign(self, x ^ y), x, y)
-
-    def fdiv(self, x: Term, y: Term) -> Term:
-        size = uninterpreted("fdiv", x.size(), floats.magnitude(self, x), floats.magnitude(self, y))
-        return self._rounded(floats.magnitude(self, size) | floats.sign(self, x ^ y), x, y)
-
-    def fma(self, x: Term, y: Term, z: Term) -> Term:
-        total = uninterpreted("fma", x.size(), floats.sign(self, x ^ y), *self._magnitudes(x, y), z)
-        return self._rounded(total, x, y, z)
-
-    def round_to_integral(self, x: Term, direction: Direction) -> Term:
-        return self._rounded(uninterpreted(direction, x.size(), x), x)
-
-    def ldexp(self, x: Term, exponent: Term) -> Term:
-        return self._rounded(uninterpreted("ldexp", x.size(), x, exponent), x)
-
-    def convert(self, x: Term, width: int) -> Term:
-        if width >= x.size():
-            return super().convert(x, width)  # exact, and so cheap
-        size = uninterpreted("convert", width, floats.magnitude(self, x))
-        sign = self.resize(x < 0, width) << width - 1
-        return self._rounded(floats.magnitude(self, size) | sign, x)
-
-    def _magnitudes(self, x: Term, y: Term) -> tuple[Term, Term]:
-        return in_order(floats.magnitude(self, x), floats.magnitude(self, y))
-
-    def _rounded(self, result: Term, *operands: Term) -> Term:
-        self.is_exact = False
-        return z3.If(z3.Or([floats.is_nan(self, x) for x in (result, *operands)]), _nan(result.size()), result)

@@ -12,7 +12,8 @@ from functools import reduce
 import z3
 
 from wavec.isa.semantics.algebra import Term as Bits
-from wavec.isa.semantics.symbolic import in_order, uninterpreted
+from wavec.isa.semantics.symbolic import uninterpreted
+from wavec.verify.prove.abstraction import in_order
 
 _DIVISIONS = (z3.Z3_OP_BUDIV, z3.Z3_OP_BUDIV_I, z3.Z3_OP_BUREM, z3.Z3_OP_BUREM_I)
 _ORDERS: dict[int, tuple[Callable[[Bits, Bits], Bits], bool]] = {

@@ -16,7 +16,6 @@ from wavec.ir.module import Function
 from wavec.ir.types import FLOAT, I64, VOID, Type
 from wavec.ir.values import DIVERGENT, SCALAR, Attributes, Block, Value, constant
 from wavec.isa.semantics.algebra import Term as Bits
-from wavec.isa.semantics.symbolic import AbstractAlgebra
 from wavec.optimise.fold import float_bits
 from wavec.options import Options
 from wavec.rules import conditions
@@ -24,6 +23,7 @@ from wavec.rules.index import Candidate
 from wavec.rules.language import COMBINE, EARLY, LITERAL, LOWER, SELECT, VARIABLE, WORDS, Rule, Term
 from wavec.rules.matcher import Match, Matcher, literal_bits
 from wavec.target import Target
+from wavec.verify.prove.abstraction import AbstractAlgebra
 from wavec.verify.prove.claims import Premise, number_in
 from wavec.verify.prove.instances import USUAL, WIDE, Instance, Setting, in_each_setting, instances, settings
 from wavec.verify.prove.rounding import may_change_rounding

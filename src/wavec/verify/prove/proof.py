@@ -8,10 +8,11 @@ from typing import Any
 
 from wavec.ir import ops
 from wavec.isa.opcode import HAS_CLAMP, HAS_OMOD, HAS_OP_SEL, HAS_SDWA, PACKED
-from wavec.isa.semantics.symbolic import AbstractAlgebra, SymbolicAlgebra
+from wavec.isa.semantics.symbolic import SymbolicAlgebra
 from wavec.rules.index import find_opcode
 from wavec.rules.language import MACHINE, SELECT, Rule
 from wavec.verify.prove import rounding
+from wavec.verify.prove.abstraction import AbstractAlgebra
 from wavec.verify.prove.accuracy import fault_in_accuracy, tolerance_of
 from wavec.verify.prove.claims import Claim, Premise, inherited_flags, number_in
 from wavec.verify.prove.evaluator import NoMeaning, Outcome

@@ -39,7 +39,8 @@ def _directly(claim: Claim, effort: int) -> Answer:
 
 
 def _by_congruence(claim: Claim, effort: int) -> Answer:
-    return Answer(satisfy(with_unknown_products(claim.violation), effort, over_bits=False).holds)
+    formula = with_unknown_products(claim.violation)
+    return _UNDECIDED if formula.eq(claim.violation) else Answer(satisfy(formula, effort).holds)
 
 
 def _by_arithmetic(claim: Claim, effort: int) -> Answer:
@@ -47,7 +48,7 @@ def _by_arithmetic(claim: Claim, effort: int) -> Answer:
 
 
 def _over_integers(formula: Bits, effort: int) -> Answer:
-    return Answer(satisfy(over_integers(formula), effort // 10, over_bits=False).holds)
+    return Answer(satisfy(over_integers(formula), effort // 4, over_bits=False).holds)
 
 
 def _by_cases(claim: Claim, effort: int) -> Answer:
@@ -88,16 +89,16 @@ class Solver:
 
     def __init__(self, effort: int) -> None:
         self.effort = effort
-        self._methods: list[Callable[[Claim, int], Answer]] = [_directly, _by_congruence, _by_arithmetic, _by_cases]
+        self._methods: list[Callable[[Claim, int], Answer]] = [_directly, _by_arithmetic, _by_congruence, _by_cases]
         self._proved: dict[int, Bits] = {}  # holding a formula keeps its id from being reused
 
     def decide(self, claim: Claim, briefly: bool = False) -> Answer:
         simplified = z3.simplify(claim.violation)
         if z3.is_false(simplified) or simplified.get_id() in self._proved:
             return _HOLDS
-        attempts = [
-            (method, effort) for effort in (self.effort // _FIRST_SHARE, self.effort) for method in self._methods
-        ]
+        attempts = [(method, self.effort // _FIRST_SHARE) for method in self._methods]
+        # Where plain bit vectors are slow they are very slow, so their second turn comes last.
+        attempts += [(method, self.effort) for method in sorted(self._methods, key=lambda each: each is _directly)]
         for method, effort in [(_directly, self.effort // 3)] if briefly else attempts:
             answer = method(claim, effort)
             if answer.holds:
