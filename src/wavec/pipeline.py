@@ -25,6 +25,7 @@ from wavec.reader import read_module
 # `optimise` is the list in optimise/passes.py.
 MODULE_PASSES: Final = ("read", "optimise")
 IR_PASSES: Final[dict[str, Callable[[Job], None]]] = {
+    "expand": Job.expand,
     "normalise": Job.normalise,
     "divergence": Job.find_divergence,
     "legalise": Job.legalise,

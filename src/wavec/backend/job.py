@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from wavec.backend.divergence import Route, find_divergence
+from wavec.backend.expand.driver import expand
 from wavec.backend.legalise.driver import legalise
 from wavec.backend.normalise import normalise
 from wavec.backend.select.flow import select
@@ -34,6 +35,9 @@ class Job:
         kind = KERNEL if function.is_kernel else SHADER if target.is_shader else CALLABLE
         self.output = output = MachineFunction(function.name, kind, options.chip, _interface(function, target))
         output.position, output.linkage, output.visibility = function.position, function.linkage, function.visibility
+
+    def expand(self) -> None:
+        expand(self.module, self.function, self.target)
 
     def normalise(self) -> None:
         normalise(self.function)

@@ -1,0 +1,96 @@
+"""Writes the values and blocks that take the place of one value."""
+
+from __future__ import annotations
+
+from typing import final
+
+from wavec.ir import ops
+from wavec.ir.edit import add_phi, branch, jump, new_block
+from wavec.ir.module import Function, Module
+from wavec.ir.offsets import index_type
+from wavec.ir.types import I1, Type
+from wavec.ir.values import Attributes, Block, CallSite, Value, constant
+from wavec.target import Target
+
+
+@final
+class Cursor:
+    """Appends to `block`, which has no terminator yet. The code after the expanded value goes on where it ends."""
+
+    def __init__(self, module: Module, function: Function, target: Target) -> None:
+        self.module = module
+        self.function = function
+        self.target = target
+        self.chip = target.chip
+        self.block = function.blocks[0]
+        self.position = function.position
+
+    def emit(self, op: int, type: Type, args: list[Value], imm: int = 0, flags: int = 0) -> Value:
+        return self.block.append(Value(op, type, args, imm, flags, self.position))
+
+    def binary(self, op: int, first: Value, second: Value) -> Value:
+        return self.emit(op, first.type, [first, second])
+
+    def with_constant(self, op: int, value: Value, number: int) -> Value:
+        return self.binary(op, value, constant(value.type, number))
+
+    def compare(self, op: int, first: Value, second: Value) -> Value:
+        return self.emit(op, I1, [first, second])
+
+    def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
+        return self.emit(ops.SELECT, if_true.type, [condition, if_true, if_false])
+
+    def resize(self, value: Value, type: Type, extension: int = ops.ZEXT) -> Value:
+        if value.type is type:
+            return value
+        return self.emit(ops.TRUNC if value.type.bits > type.bits else extension, type, [value])
+
+    def member(self, aggregate: Value, index: int) -> Value:
+        value = self.emit(ops.EXTRACTVALUE, aggregate.type.member(index), [aggregate])
+        value.indices = [index]
+        return value
+
+    def offset(self, address: Value, distance: int) -> Value:
+        if distance == 0:
+            return address
+        return self.emit(ops.PTRADD, address.type, [address, constant(index_type(address.type), distance)], 1)
+
+    def intrinsic(self, name: str, type: Type, args: list[Value], flags: int = 0) -> Value:
+        """`name` has no `llvm.` and no type suffixes."""
+        value = self.emit(ops.INTRINSIC, type, args, 0, flags)
+        value.text, value.site = name, CallSite("ccc", Attributes({}), Attributes({}), [Attributes({}) for _ in args])
+        return value
+
+    def begin_if(self, condition: Value) -> Block:
+        """Go on where the condition holds. Returns the other side, for `otherwise` or `end_if`."""
+        taken, other = new_block(self.function), new_block(self.function)
+        branch(self.block, condition, taken, other)
+        self.block = taken
+        return other
+
+    def otherwise(self, other: Block) -> Block:
+        """Go on in the other side. Returns the side that was left, for `end_if`."""
+        left, self.block = self.block, other
+        return left
+
+    def end_if(self, other: Block) -> None:
+        """Go on in the join. Its phis take the current side first, then `other`."""
+        join = new_block(self.function)
+        jump(self.block, join, self.position)
+        jump(other, join, self.position)
+        self.block = join
+
+    def begin_loop(self) -> Block:
+        """Go on in a new loop header. Give each phi its first value now, and append its next one later."""
+        header = new_block(self.function)
+        jump(self.block, header, self.position)
+        self.block = header
+        return header
+
+    def end_loop(self, header: Block, done: Value) -> None:
+        after = new_block(self.function)
+        branch(self.block, done, after, header)
+        self.block = after
+
+    def phi(self, args: list[Value]) -> Value:
+        return add_phi(self.block, args[0].type, args, self.position)
