@@ -20,6 +20,7 @@ COMMANDS = {
     "check": ("check", "compare the IR with its machine code"),
     "reduce": ("reduce", "shrink a file that fails"),
     "fuzz": ("fuzz", "check the compiler on random kernels"),
+    "prove": ("prove", "prove the rewrite and selection rules"),
 }
 _EXTRAS = {"numpy": "run", "z3": "prove", "yaml": "as"}
 _INTERRUPTED = 130
