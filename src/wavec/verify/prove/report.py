@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -25,7 +26,7 @@ class Verdict:
 
 
 def describe_case(
-    instance: Instance, setting: Setting, values: dict[Term, int | None], wanted: int, got: int | None
+    instance: Instance, setting: Setting, values: Mapping[Term, int | None], wanted: int, got: int | None
 ) -> str:
     """None stands for poison."""
     type = instance.type_of(instance.rule.pattern)
