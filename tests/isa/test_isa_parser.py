@@ -14,7 +14,7 @@ from wavec.isa.printer import format_instruction
 @pytest.mark.parametrize(
     ("mcpu", "line", "message", "culprit"),
     [
-        ("gfx900", "v_ad_f32 v0, v1, v2", "did you mean 'v_add_f32'", "v_ad"),
+        ("gfx900", "v_addd_f32 v0, v1, v2", "did you mean 'v_add_f32'", "v_ad"),
         ("gfx900", "v_add_f32 v0, v1", "expected an operand", ""),
         ("gfx900", "v_add_f64 v[0:1], v2, v[4:5]", "expected 2 registers", "v2,"),
         ("gfx900", "s_mov_b64 s[1:2], 0", "multiple of 2", "s[1"),

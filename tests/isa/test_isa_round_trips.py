@@ -61,10 +61,12 @@ WRITTEN = {
     "gfx900": """
         v_add_u32 v0, v1, s2; v_add_f32 v0, -abs(v1), neg(1.0); v_mov_b32 v0, 3.25; v_add_f16 v0, 1.5, v1
         v_add_u16_sdwa v0, sext(v1), s2 src0_sel:BYTE_1; v_cmp_eq_u32_sdwa s[2:3], v1, 7 src0_sel:WORD_1 src1_sel:DWORD
-        v_mov_b32 v0, v1 row_bcast:31 bound_ctrl:0; s_waitcnt vmcnt(33) & lgkmcnt(1); s_set_gpr_idx_on s0, gpr_idx(SRC0,DST)
+        v_mov_b32 v0, v1 row_bcast:31 bound_ctrl:0; s_waitcnt vmcnt(33) & lgkmcnt(1)
+        s_set_gpr_idx_on s0, gpr_idx(SRC0,DST)
         ds_swizzle_b32 v0, v1 offset:swizzle(BITMASK_PERM,"01pi0"); ds_swizzle_b32 v0, v1 offset:swizzle(BROADCAST,8,3)
         ds_swizzle_b32 v0, v1 offset:swizzle(REVERSE,8); ds_read2_b32 v[0:1], v2 offset0:2*3 offset1:1<<7
-        global_load_dword v0, v1, s[2:3] offset:-4096; buffer_load_dword off, s[0:3], 0 lds; s_mov_b64 s[0:1], 0xffffffff
+        global_load_dword v0, v1, s[2:3] offset:-4096; buffer_load_dword off, s[0:3], 0 lds
+        s_mov_b64 s[0:1], 0xffffffff
         v_mul_f64 v[0:1], 0.15915494309189532, v[2:3]; s_mov_b32 xnack_mask_hi, src_shared_base
         v_interp_p2_f16 v0, -v1, attr3.y, v2 high; buffer_load_dword v[0:1], off, s[0:3], s4 tfe""",
     "gfx942": """
@@ -73,18 +75,20 @@ WRITTEN = {
         v_fma_mix_f32 v0, -v1, 1.0, 2.0 op_sel_hi:[1,0,1]; v_pk_mul_f32 v[0:1], v[2:3], 2.0 op_sel_hi:[1,0]""",
     "gfx1030": """
         image_sample_l v[0:2], [v9, v4, v7], s[0:7], s[8:11] dmask:0x7 dim:SQ_RSRC_IMG_2D
-        scratch_load_dword v0, off, off offset:8; s_waitcnt_depctr depctr_vm_vsrc(0); s_setreg_b32 hwreg(HW_REG_MODE, 4, 2), s0
+        scratch_load_dword v0, off, off offset:8; s_waitcnt_depctr depctr_vm_vsrc(0)
+        s_setreg_b32 hwreg(HW_REG_MODE, 4, 2), s0
         tbuffer_store_format_xy v[0:1], off, s[0:3], 0 format:[BUF_FMT_32_32_FLOAT]""",
     "gfx1100": """
         v_dual_fmaak_f32 v0, v1, v2, 0x40490fdb :: v_dual_mov_b32 v3, 0x40490fdb; v_add_f16 v0.h, v1.l, v2.h
         v_dual_cndmask_b32 v1, v4, v2 :: v_dual_lshlrev_b32 v6, 2, v3; v_add_f16_e64 v200.h, v1.h, s2
-        v_dual_fmac_f32 v1, s4, v2 :: v_dual_fmamk_f32 v6, v5, 0x1234, v3; v_cmpx_lt_u32_e64 s0, 0x1234
+        v_dual_fmac_f32 v1, s4, v2 :: v_dual_fmamk_f32 v6, v5, 0x1234, v4; v_cmpx_lt_u32_e64 s0, 0x1234
         global_load_dword v0, v[0:1], off; s_andn2_b32 s0, m0, null; v_cndmask_b32 v0, v1, v2
         s_delay_alu instid0(VALU_DEP_2) | instskip(SKIP_1) | instid1(SALU_CYCLE_1); s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)
         image_sample_d v0, [v1, v3, v5, v7, v[10:11]], s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_2D
         tbuffer_load_format_x v0, off, s[0:3], 0 format:[BUF_FMT_8_8_8_8_SINT]""",
     "gfx1201": """
-        v_max_f32 v0, v1, v2; s_add_u32 s0, s1, s2; s_wait_alu depctr_sa_sdst(0) depctr_va_vcc(0); global_inv scope:SCOPE_DEV
+        v_max_f32 v0, v1, v2; s_add_u32 s0, s1, s2; s_wait_alu depctr_sa_sdst(0) depctr_va_vcc(0)
+        global_inv scope:SCOPE_DEV
         global_atomic_add_u32 v0, v1, v2, s[0:1] th:TH_ATOMIC_NT_RETURN; v_cvt_f32_fp8_e64 v0, v1 byte_sel:1
         v_dual_max_num_f32 v0, v1, v2 :: v_dual_add_nc_u32 v3, s0, v3; s_load_b96 s[0:2], s[4:5], s6 offset:-0x10""",
 }

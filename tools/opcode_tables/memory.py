@@ -101,7 +101,8 @@ def _presets(name: str, example: Example) -> list[str]:
 
 def describe_memory(name: str, example: Example, level: int) -> Row:
     format = example.layout.format
-    data_banks = "va" if 910 <= level < 1000 else "v"
+    refused_by_llvm_mc = level >= 940 and name in ("global_atomic_add_f32_rtn", "global_atomic_pk_add_f16_rtn")
+    data_banks = "va" if 910 <= level < 1000 and not refused_by_llvm_mc else "v"
     row = Row(name, name.partition("_")[0])
     if format == formats.SMEM:
         row.unit = "smem"

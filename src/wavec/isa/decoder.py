@@ -32,7 +32,7 @@ from wavec.isa.forms import (
     exchange_low_bits,
 )
 from wavec.isa.instruction import Instruction
-from wavec.isa.memory_encoder import CACHE_FIELDS, NO_SADDR, buffer_address_words, offset_is_signed
+from wavec.isa.memory_encoder import CACHE_FIELDS, NO_SADDR, buffer_address_words, offset_fits, offset_is_signed
 from wavec.isa.opcode import (
     BRANCH,
     BUFFER,
@@ -305,6 +305,8 @@ class _Decoder:
         instruction.offset = self._get("offset")
         if offset_is_signed(opcode, self.chip) and instruction.offset >= layout.offset.limit // 2:
             instruction.offset -= layout.offset.limit
+        if not offset_fits(instruction.offset, opcode, self.chip):
+            raise DecodeError(f"offset {instruction.offset} is out of range for {opcode.mnemonic}")
         instruction.defs = [self._memory_operand(instruction, slot) for slot in opcode.defs]
         for slot in opcode.srcs:
             instruction.srcs.append(self._memory_operand(instruction, slot))

@@ -34,32 +34,9 @@ SDWA: Final = 24
 NO_FORMAT: Final = 25
 
 FORMAT_NAMES: Final = [
-    "sopp",
-    "sopc",
-    "sop1",
-    "sopk",
-    "sop2",
-    "vop1",
-    "vopc",
-    "vop2",
-    "vop3p",
-    "vop3",
-    "vopd",
-    "vintrp",
-    "vinterp",
-    "ldsdir",
-    "smem",
-    "ds",
-    "flat",
-    "mubuf",
-    "mtbuf",
-    "mimg",
-    "vsample",
-    "exp",
-    "dpp",
-    "dpp8",
-    "sdwa",
-]
+    "sopp", "sopc", "sop1", "sopk", "sop2", "vop1", "vopc", "vop2", "vop3p", "vop3", "vopd", "vintrp", "vinterp",
+    "ldsdir", "smem", "ds", "flat", "mubuf", "mtbuf", "mimg", "vsample", "exp", "dpp", "dpp8", "sdwa",
+]  # fmt: skip
 
 
 def read_data(name: str) -> bytes:

@@ -18,19 +18,9 @@ DEPENDENCY_COUNTERS: Final = parse_fields(
 )
 DELAY_FIELDS: Final = parse_fields("instid0=3:0 instskip=6:4 instid1=10:7")
 DELAY_KINDS: Final = [
-    "NO_DEP",
-    "VALU_DEP_1",
-    "VALU_DEP_2",
-    "VALU_DEP_3",
-    "VALU_DEP_4",
-    "TRANS32_DEP_1",
-    "TRANS32_DEP_2",
-    "TRANS32_DEP_3",
-    "FMA_ACCUM_CYCLE_1",
-    "SALU_CYCLE_1",
-    "SALU_CYCLE_2",
-    "SALU_CYCLE_3",
-]
+    "NO_DEP", "VALU_DEP_1", "VALU_DEP_2", "VALU_DEP_3", "VALU_DEP_4", "TRANS32_DEP_1", "TRANS32_DEP_2", "TRANS32_DEP_3",
+    "FMA_ACCUM_CYCLE_1", "SALU_CYCLE_1", "SALU_CYCLE_2", "SALU_CYCLE_3",
+]  # fmt: skip
 DELAY_SKIPS: Final = ["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"]
 
 # Rows: the first and last chip level, and names with their numbers.

@@ -77,15 +77,20 @@ def _put_operand(words: Words, instruction: Instruction, operand: Operand, slot:
         raise InternalError(f"{slot.role} of {instruction.opcode.name} has no register")
 
 
-def _put_offset(words: Words, instruction: Instruction, offset: int, chip: Chip) -> None:
-    opcode = instruction.opcode
+def offset_fits(offset: int, opcode: Opcode, chip: Chip) -> bool:
+    """Whether the field can hold it. The chip's offset ranges also keep clear of errata."""
     field = opcode.layout.offset
     is_signed = offset_is_signed(opcode, chip)
     keeps_sign_bit = is_signed or opcode.unit == FLAT or field.width == 24
     limit = field.limit // 2 if keeps_sign_bit else field.limit
-    if not (-limit if is_signed else 0) <= offset < limit:
+    return offset == 0 or (-limit if is_signed else 0) <= offset < limit
+
+
+def _put_offset(words: Words, instruction: Instruction, offset: int, chip: Chip) -> None:
+    opcode = instruction.opcode
+    if not offset_fits(offset, opcode, chip):
         raise CompileError(f"offset {instruction.offset} is out of range for {opcode.mnemonic}", instruction.position)
-    words.put(field, offset)
+    words.put(opcode.layout.offset, offset)
 
 
 def _put_scalar_offset(words: Words, instruction: Instruction, chip: Chip) -> None:

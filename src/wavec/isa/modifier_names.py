@@ -19,15 +19,8 @@ CHANNELS: Final = "xyzw"
 _LOAD_HINTS: Final = ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", "RESERVED"]
 _STORE_HINTS: Final = ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"]
 _ATOMIC_HINTS: Final = [
-    "RT",
-    "RETURN",
-    "NT",
-    "NT_RETURN",
-    "CASCADE_RT",
-    "CASCADE_RETURN",
-    "CASCADE_NT",
-    "CASCADE_NT_RETURN",
-]
+    "RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "CASCADE_RETURN", "CASCADE_NT", "CASCADE_NT_RETURN",
+]  # fmt: skip
 BYPASS: Final = 3  # at system scope, this hint of a load or store goes by another name
 
 # Modifiers that are one bit of the field with their name, in the order that assemblers want.

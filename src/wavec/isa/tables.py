@@ -14,33 +14,12 @@ _TIED_SUFFIX: Final = "_tied"
 
 # Each list is in the order of the constants that its words stand for.
 _UNITS: Final = [
-    "pseudo",
-    "salu",
-    "control",
-    "valu",
-    "smem",
-    "lds",
-    "flat",
-    "global",
-    "scratch",
-    "buffer",
-    "image",
-    "export",
-]
+    "pseudo", "salu", "control", "valu", "smem", "lds", "flat", "global", "scratch", "buffer", "image", "export",
+]  # fmt: skip
 _TYPES: Final = [
-    "bits",
-    "i16",
-    "f16",
-    "bf16",
-    "f32",
-    "f64",
-    "packed_i16",
-    "packed_f16",
-    "packed_bf16",
-    "packed_f32",
-    "mask",
+    "bits", "i16", "f16", "bf16", "f32", "f64", "packed_i16", "packed_f16", "packed_bf16", "packed_f32", "mask",
     "field",
-]
+]  # fmt: skip
 _BANK_LETTERS: Final = "svaclo"
 _FLAGS: Final = {
     "reads_scc": opcode.READS_SCC,
