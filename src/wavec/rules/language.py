@@ -20,6 +20,7 @@ LOWER: Final = 2  # replaces an operation, of any width, before it is split into
 WORDS: Final = 4  # on i1, i32, float and native i64 operations, as the legaliser makes them
 COMBINE: Final = 8  # on the same once they are all made, so that uses are known
 SELECT: Final = 16
+FUSE: Final = 32  # on the IR as written, last of all, so that it may hide what EARLY rules look for; uses are known
 
 # A rule's own type, and a second one for conversions. Each stands for one type throughout a match.
 T: Final = Type("T", OTHER, 0, 1)
@@ -165,6 +166,12 @@ def lower(
     name: str, pattern: Term, result: Term, *when: Term, types: list[Type] = INTEGERS, others: list[Type] = INTEGERS
 ) -> Rule:
     return Rule(name, LOWER, pattern, result, list(when), types, others)
+
+
+def fuse(
+    name: str, pattern: Term, result: Term, *when: Term, types: list[Type] = INTEGERS, others: list[Type] = INTEGERS
+) -> Rule:
+    return Rule(name, FUSE, pattern, result, list(when), types, others)
 
 
 def combine(

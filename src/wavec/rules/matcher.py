@@ -80,10 +80,14 @@ class Matcher:
             if self.fits(candidate, value):
                 if self.remarks is not None:
                     self.remarks.append(Remark(candidate.rule.name, value.position))
-                return Match(candidate.rule, self.values.copy(), self.t, self.u, self.flags)
+                return Match(candidate.rule, self._bound_values(), self.t, self.u, self.flags)
             if self.remarks is not None:
                 self._explain(candidate, value, self.remarks)
         return None
+
+    def _bound_values(self) -> list[Value]:
+        bound = self.bound
+        return [self.values[slot] if bound >> slot & 1 else _NOTHING for slot in range(bound.bit_length())]
 
     def fits(self, candidate: Candidate, value: Value) -> bool:
         self.bound = 0

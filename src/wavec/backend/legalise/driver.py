@@ -19,7 +19,7 @@ from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant, undef
 from wavec.mir.function import KERNEL, MachineFunction
 from wavec.optimise import known_bits
 from wavec.optimise.intrinsics import WORKITEM_IDS
-from wavec.rules.language import LOWER
+from wavec.rules.language import FUSE, LOWER
 from wavec.rules.matcher import Matcher, is_same
 from wavec.target import Target
 
@@ -34,6 +34,7 @@ def legalise(module: Module, function: Function, output: MachineFunction, target
 class _Legaliser(Lowering):
     def __init__(self, module: Module, function: Function, output: MachineFunction, target: Target) -> None:
         super().__init__(module, function, output, target)
+        self.fusions = Matcher(target, FUSE)
         self.lowerings = Matcher(target, LOWER)
         self.sign_extended_loads: set[Value] = set()
         self.original_phis = [block.phis for block in function.blocks]
@@ -158,6 +159,10 @@ class _Legaliser(Lowering):
             return self._lower_memory(original)
         if op in (ops.CALL, ops.ASM):
             self.refuse("a call" if op == ops.CALL else "inline assembly")
+        match = self.fusions.find(original, original.block)
+        if match is not None:
+            match.values = [value if value.type is VOID else self.legal(value) for value in match.values]
+            return self.apply(match)
         args = [self.legal(arg) for arg in original.args]
         if op == ops.ADDRSPACECAST:
             return self._cast(original, args[0])
