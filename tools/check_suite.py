@@ -20,6 +20,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from wavec.cli.compile import make_options
+from wavec.cli.console import show_progress
 from wavec.cli.llc_flags import parse_flags
 from wavec.cli.reduce import add_compiler_flag, other_compiler
 from wavec.errors import Error
@@ -100,7 +101,8 @@ def main() -> int:
     chips, start = flags["mcpu"].split(","), time.perf_counter()
     failures: dict[tuple[str, str], list[str]] = defaultdict(list)
     for chip in chips:
-        for file, name in cases:
+        for done, (file, name) in enumerate(cases, 1):
+            show_progress(done, len(cases))
             if failure := judge(file, name, flags | {"mcpu": chip}, given):
                 lines = failure.message.splitlines()[: None if given.verbose else 3]
                 failures[failure.kind, failure.cause].append(f"{chip} {file}: " + "\n    ".join(lines))

@@ -26,7 +26,7 @@ _PIXEL_INPUTS = 16
 
 
 def run_on_emulator(code: bytes, trial: Trial, number: int) -> Observed:
-    require_callable(trial.function, trial.options.chip)
+    _require_callable(trial.function, trial.options.chip)
     memory = trial.replayed().memory
     settings = {
         "memory": memory,
@@ -182,7 +182,7 @@ def _padded(content: Array, multiple: int) -> Array:
     return np.pad(content, ((0, 0), (0, -content.shape[1] % multiple)))
 
 
-def require_callable(function: Function, chip: Chip) -> None:
+def _require_callable(function: Function, chip: Chip) -> None:
     if function.convention in ("ccc", "fastcc", "coldcc"):
         if sum(_word_count(type, chip) for _, type in leaves(function.result)) > _RESULT_VGPRS:
             raise Unsupported("a result that is returned in memory")

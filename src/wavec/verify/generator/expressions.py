@@ -92,16 +92,13 @@ class Expressions(Writer):
             if not sure or (a.sure and b.sure):
                 return self.binary(f"fcmp {self.random.choice(_FLOAT_TESTS)}", a, b)
             type = I32
-        a = self._sure_integer(type) if sure else self.pick(type)
+        a = self.pick(type, sure=True) if sure else self.pick(type)
         if self.chance(0.4):  # a single bit splits the lanes evenly
             return self.binary(
                 "icmp eq", self.binary("and", a, 1 << self.random.randrange(min(3, type.scalar.bits))), 0
             )
-        b = self.constant(type) if self.chance(0.3) else self._sure_integer(type)
+        b = self.constant(type) if self.chance(0.3) else self.pick(type, sure=True)
         return self.binary(f"icmp {self.random.choice(_INTEGER_TESTS)}", a, b)
-
-    def _sure_integer(self, type: Type) -> Operand:
-        return self.pick(type, sure=True)
 
     def expression(self) -> Operand:
         self.wants_uniform = self.chance(0.3)
@@ -180,7 +177,7 @@ class Expressions(Writer):
         constant = self.random.choice(_DIVISORS) & mask
         divisor = number(type, 2 if constant in (0, mask) else constant)
         if self.chance(0.5 if type.bits <= 32 else 0.2):
-            raw = self.binary("and", self._sure_integer(type), mask >> self.random.choice((0, type.scalar.bits // 2)))
+            raw = self.binary("and", self.pick(type, sure=True), mask >> self.random.choice((0, type.scalar.bits // 2)))
             # Neither 0 nor -1.
             divisor = self.select(self.binary("icmp ult", self.binary("add", raw, 1), 2), divisor, raw)
         return self.binary(name, self._maybe_narrowed(type), divisor)

@@ -112,7 +112,7 @@ def _in_turn(context: Context, place: Place, type: Type, update: Callable[[Place
     for turn in _turns(place):
         old = turn.load(type, races.ATOMIC_READ)
         update(turn, old)
-        found = scattered(old, turn.lanes, context.launch.lanes)
+        found = scattered(old.poisoned(turn.contended), turn.lanes, context.launch.lanes)
         result = found if result is None else chosen(np.isin(context.launch.index, turn.lanes), found, result)
     assert result is not None
     return result

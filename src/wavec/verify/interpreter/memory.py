@@ -149,6 +149,7 @@ class Place:
         self.cells = cells
         self.lanes = lanes
         self.shared = shared
+        self.contended: Array | None = None  # lanes whose atomic may find another value than it did
 
     def subset(self, rows: Array) -> Place:
         return Place(self.memory, self.addresses[rows], self.cells[rows], self.lanes[rows], self.shared)
@@ -176,7 +177,11 @@ class Place:
         self._give_first_values(type)
         values, poison = self.memory.values[self.cells], self.memory.states[self.cells] != KNOWN
         raced = self._raced(kind, type, values)
-        return values, poison if raced is None else poison | raced
+        if raced is not None and kind == races.ATOMIC_READ:
+            self.contended = raced.any(axis=1)[None]
+        elif raced is not None:
+            poison |= raced
+        return values, poison
 
     def _write_bytes(self, values: Array, poison: Array, raced: Array | None) -> None:
         memory = self.memory
