@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from calibration.mutations import WAITS, Site, is_fix
 from wavec.isa import opcode as op
@@ -142,6 +143,18 @@ def covered_by_other_fix(scene: Scene) -> bool:
     return named(scene.site.original, "s_nop") and bool(earlier) and named(earlier[-1], "depctr")
 
 
+def run_already_broken(scene: Scene) -> bool:
+    """In a bundle of memory instructions llc forgets the s_nop that it has just added against xnack replay."""
+    earlier = scene.site.block.instructions[: scene.site.index]
+    run = takewhile(lambda each: each.opcode.unit > op.VALU or named(each, "s_nop"), reversed(earlier))
+    return scene.next.opcode.unit > op.VALU and any(named(each, "s_nop") for each in run)
+
+
+def padded_image_address(scene: Scene) -> bool:
+    """On gfx90a llc aligns a one-word image address by claiming the VGPR after it too."""
+    return scene.function.chip.needs_aligned_vgprs and scene.next.opcode.unit == scene.last.opcode.unit == op.IMAGE
+
+
 def loop_order(scene: Scene) -> bool:
     """llc pads the top of a loop before it knows of the fixes further down, which cover the way round already."""
     here = scene.site.original.position
@@ -151,7 +164,7 @@ def loop_order(scene: Scene) -> bool:
 
 
 def shader_epilogue(scene: Scene) -> bool:
-    """A shader runs off its end, but it has an s_endpgm too, so the check takes that end for unreachable."""
+    """A shader runs off its end, which in machine code looks like unreachable code. wavec's own shaders wait."""
     end = scene.function.blocks[-1].label
     return scene.function.kind == KERNEL and (not scene.after or scene.next.target == end)
 
@@ -193,6 +206,8 @@ FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     fresh_vccz,
     inline_assembly,
     covered_by_other_fix,
+    run_already_broken,
+    padded_image_address,
     loop_order,
 )
 

@@ -20,6 +20,10 @@ def is_parameter_load(instruction: Instruction) -> bool:
     return instruction.opcode.name == "lds_param_load" or instruction.opcode.name == "lds_direct_load"
 
 
+def uses_gds(instruction: Instruction) -> bool:
+    return instruction.field("gds") != 0 or instruction.opcode.name.startswith(("ds_gws", "ds_ordered"))
+
+
 def branches_on_vcc(instruction: Instruction) -> bool:
     flags = instruction.opcode.flags
     return flags & op.BRANCH != 0 and flags & op.READS_VCC != 0

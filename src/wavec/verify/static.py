@@ -61,14 +61,14 @@ def objections(function: MachineFunction) -> Iterator[Objection]:
 
 
 def decode_functions(code_object: bytes, chip: Chip | None = None) -> list[MachineFunction]:
-    """The functions of an ELF file as blocks, each labelled with its address."""
+    """The functions of an ELF file as blocks, each labelled with its address. One that never returns is a kernel."""
     file = read_elf(code_object)
     chip = chip or chip_for_elf_flags(file.flags, _wave_size(file))
     functions = []
     for symbol in file.symbols:
         if symbol.type == elf.STT_FUNC and symbol.size and symbol.section is not None:
             code = _decode(symbol.section.content, symbol.offset, symbol.offset + symbol.size, chip)
-            functions.append(_function_of(symbol, code, chip, file.os_abi == elf.OSABI_HSA))
+            functions.append(_function_of(symbol, code, chip))
     return functions
 
 
@@ -90,7 +90,7 @@ def _decode(section: bytes, address: int, end: int, chip: Chip) -> list[Instruct
     return code
 
 
-def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip, hsa: bool) -> MachineFunction:
+def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip) -> MachineFunction:
     addresses = {instruction.position for instruction in code}
     for index, instruction in enumerate(code):
         if is_return(instruction):
@@ -100,8 +100,7 @@ def _function_of(symbol: Symbol, code: list[Instruction], chip: Chip, hsa: bool)
     if not targets <= addresses | {symbol.offset + symbol.size}:
         raise damaged(f"a branch of {symbol.name} goes to no instruction of it")
     returns = any(is_return(instruction) and instruction.target < 0 for instruction in code)
-    kernel = hsa or any(instruction.opcode.name in ("s_endpgm", "s_trap") for instruction in code)
-    function = MachineFunction(symbol.name, CALLABLE if returns else KERNEL if kernel else SHADER, chip, Interface())
+    function = MachineFunction(symbol.name, CALLABLE if returns else KERNEL, chip, Interface())
     function.position = symbol.offset
     ended = True
     for instruction in code:

@@ -96,7 +96,10 @@ def general_distances() -> list[Distance]:
 
 def distances_that_llvm_omits() -> list[Distance]:
     """The manuals ask for these, so wavec keeps to them. The check does not, since LLVM's code has to pass it."""
-    return [Distance("910-999", DOT, t.MFMA, READ | WRITTEN, "3", "a dot product is used")]
+    return [
+        Distance("910-999", DOT, t.MFMA, READ | WRITTEN, "3", "a dot product is used"),
+        Distance("900-999", SALU_M0, t.INTERPOLATE, ANYWHERE, "1", "the index is an M0 that the SALU wrote"),
+    ]
 
 
 def matrix_distances() -> list[Distance]:

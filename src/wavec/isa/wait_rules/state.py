@@ -8,7 +8,7 @@ from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand, physical
-from wavec.isa.queries import branches_on_vcc, is_parameter_load, writes_exec
+from wavec.isa.queries import branches_on_vcc, is_parameter_load, uses_gds, writes_exec
 from wavec.isa.wait_rules import counters, queues
 from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
 
@@ -51,7 +51,7 @@ class WaitState:
         self.chip = chip
         self.cautious = cautious
         self.queues: list[Queue] = []  # only those with something in flight
-        self.inherited = 0  # the wait that is still owed for a caller's accesses
+        self.inherited = 0  # a wait that is owed whatever comes next
         self.stale_vccz = False  # the hardware's "VCC is zero" flag may disagree with VCC
         # Why the last `need` was not 0.
         self.culprit: Instruction | None = None
@@ -97,7 +97,7 @@ class WaitState:
     def need(self, instruction: Instruction) -> int:
         """The weakest wait that lets an instruction, itself no wait, go ahead."""
         if self.inherited:
-            self.culprit, self.reason = None, "the caller's accesses may be in flight"
+            self.culprit, self.reason = None, "a function starts, and a GWS instruction ends, with a full wait"
             return counters.both(self.inherited, self._need_of_own_accesses(instruction))
         return self._need_of_own_accesses(instruction) if self.queues else 0
 
@@ -164,9 +164,7 @@ class WaitState:
         """The route of the earlier accesses that are sure to write before this one does, or -1."""
         unit = instruction.opcode.unit
         if unit == op.LDS:
-            in_order = (
-                queue.kind == queues.LOCAL and not instruction.field("gds") and not is_parameter_load(instruction)
-            )
+            in_order = queue.kind == queues.LOCAL and not uses_gds(instruction) and not is_parameter_load(instruction)
         else:
             vector = op.FLAT <= unit <= op.IMAGE and not self._may_reach_lds(instruction)
             in_order = queue.kind == queues.VECTOR and vector
@@ -196,6 +194,8 @@ class WaitState:
             if chip.generation < 11 and opcode.name.startswith("s_sendmsg"):
                 if instruction.srcs[0].value & 15 == _GEOMETRY_DONE:
                     return self._drain(1 << counters.LOAD, "the geometry shader's output must be complete")
+            if chip.generation < 9 and opcode.name == "s_trap":
+                return self.need_for(queues.USES_SCALAR_CACHE, "the trap handler reads the queue's address")
             if self.stale_vccz and chip.generation < 8 and branches_on_vcc(instruction):
                 return self.need_for(queues.USES_SCALAR_CACHE, "a scalar load can corrupt vccz")
         elif opcode.unit == op.LDS or (opcode.unit == op.FLAT and not chip.has_split_counters):
@@ -265,10 +265,12 @@ class WaitState:
             self._issue_vector_memory(instruction)
         elif is_parameter_load(instruction):
             self._queue(queues.PARAMETER_LOADS).issue(instruction, queues.SENDS_DATA, results, NO_ROUTE)
-        elif instruction.field("gds"):
+        elif uses_gds(instruction):
             self._queue(queues.GLOBAL_SHARE).issue(instruction, queues.USES_LDS, results, NO_ROUTE)
             sources = _vector_sources(instruction, 0)
             self._queue(queues.GLOBAL_SHARE_DATA).issue(instruction, queues.SENDS_DATA, sources, NO_ROUTE)
+            if instruction.opcode.name.startswith("ds_gws"):
+                self.inherited = counters.everything_but_stores(self.chip)
         else:
             self._queue(queues.LOCAL).issue(instruction, queues.USES_LDS, results, PLAIN_ROUTE)
 
