@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from wavec.emit import elf
 from wavec.emit.descriptor import DESCRIPTOR_SIZE, read_descriptor
-from wavec.emit.elf import ElfFile, Section, Symbol
+from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
 from wavec.emit.elf_reader import read_elf
 from wavec.errors import Error, LaunchError, UsageError
+from wavec.isa import operands
 from wavec.isa.chips import Chip, chip_for_elf_flags, find_chip
 from wavec.isa.decoder import decode
 from wavec.isa.instruction import Instruction
@@ -22,7 +23,7 @@ _SHORTEST_FILL = 8  # so many equal words are listed as one line
 
 
 def disassemble(data: bytes, mcpu: str = "", features: str = "") -> str:
-    """Text that assembles to the same code, but for relocations, which are noted in comments."""
+    """Text that assembles to the same code."""
     file = read_elf(data)
     chip = _chip_of(file, mcpu, features)
     lines = [f"; {chip.target_id}, waves of {chip.wave_size}"]
@@ -75,11 +76,7 @@ def _list_section(section: Section, symbols: list[Symbol], chip: Chip, prefix: s
     labels: dict[int, list[str]] = {target: [f"{prefix}{target:x}"] for target in targets}
     for symbol in symbols:
         labels.setdefault(symbol.offset, []).insert(0, assembly_name(_printable(symbol.name)))
-    notes = {
-        each.offset: f" {_printable(each.symbol.name) or getattr(each.symbol.section, 'name', '')!s}"
-        f"@{_RELOCATION_NAMES.get(each.type, each.type)}{each.addend:+}"
-        for each in section.relocations
-    }
+    relocations = {each.offset: each for each in section.relocations if each.type in _RELOCATION_NAMES}
     listed = 0
     for start, end, instruction in pieces:
         if start < listed:
@@ -91,10 +88,21 @@ def _list_section(section: Section, symbols: list[Symbol], chip: Chip, prefix: s
         elif instruction is None or (instruction.opcode.flags & BRANCH and instruction.target not in targets):
             text = ".long " + ", ".join(f"{word:#010x}" for word in words)
         else:
+            if end - 4 in relocations:
+                _name_literal(instruction, words[-1], relocations[end - 4])
             text = format_instruction(instruction, chip, f"{prefix}{instruction.target:x}")
         yield from (f"{label}:" for label in labels.get(start, []))
         encoding = " ".join(f"{word:08x}" for word in words)
-        yield f"\t{text:59} ; {section.address + start:06x}: {encoding}{notes.get(end - 4, '')}"
+        yield f"\t{text:59} ; {section.address + start:06x}: {encoding}"
+
+
+def _name_literal(instruction: Instruction, literal: int, relocation: Relocation) -> None:
+    target = relocation.symbol
+    name = _printable(target.name or (target.section.name if target.section else ""))
+    for index, source in reversed(list(enumerate(instruction.srcs))):
+        if source.bank == operands.CONSTANT and source.value == literal:
+            instruction.srcs[index] = operands.symbol(name, _RELOCATION_NAMES[relocation.type], relocation.addend)
+            return
 
 
 def _equal_words(content: bytes, start: int, labels: dict[int, list[str]]) -> int:
