@@ -150,8 +150,8 @@ def test_reduction_keeps_only_what_the_failure_needs():
 
 
 def test_reduce_shrinks_a_refused_file(folder, capsys):
-    (folder / "big.ll").write_text(kernel("%a = mul i32 %x, %x\n%b = call i32 @llvm.amdgcn.udot4(i32 %a, i32 %x, i32 0, i1 0)"
-                                          "\n%r = xor i32 %b, %id"))  # fmt: skip
+    dot = "%b = call i32 @llvm.amdgcn.udot4(i32 %a, i32 %x, i32 0, i1 0)"
+    (folder / "big.ll").write_text(kernel(f"%a = mul i32 %x, %x\n{dot}\n%r = xor i32 %b, %id"))
     assert run_command(["reduce", "big.ll", "--mcpu", "gfx700", "-o", "small.ll"]) == 0
     small = (folder / "small.ll").read_text()
     assert "udot4" in small

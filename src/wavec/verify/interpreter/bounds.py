@@ -1,7 +1,7 @@
 """Floats with error bounds.
 
 An operation gives the correctly rounded result, and as slack a bound on every other result that the IR allows: by
-fast-math flags, stated accuracy, flushed denormals, or the slack of its arguments. Where no bound holds it gives poison.
+fast-math flags, stated accuracy, flushed denormals, or the slack of its arguments. With no bound, it gives poison.
 """
 
 from __future__ import annotations
