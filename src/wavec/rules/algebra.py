@@ -1,5 +1,6 @@
 """Identities of integer arithmetic and logic."""
 
+from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.rules.conditions import (
     chip_has,
@@ -12,7 +13,7 @@ from wavec.rules.conditions import (
     width,
     within,
 )
-from wavec.rules.language import ALL_FLOATS, COMBINE, EARLY, T, Term, U, as_term, lower, once, rewrite
+from wavec.rules.language import ALL_FLOATS, COMBINE, EARLY, WORD, T, Term, U, as_term, lower, once, rewrite
 from wavec.rules.terms import (
     abs_,
     add,
@@ -21,21 +22,31 @@ from wavec.rules.terms import (
     borrow,
     c,
     carry,
+    cu,
     d,
+    k,
     lshr,
+    mul,
     ne,
     or_,
     p,
+    q,
     saddsat,
     select,
     sext,
+    shl,
+    sle,
     slt,
+    smax,
+    smin,
     ssubsat,
     sub,
     trunc,
     u,
     uaddsat,
     ule,
+    ult,
+    umax,
     umin,
     usubsat,
     x,
@@ -67,6 +78,7 @@ RULES = [
     rewrite("and-changes-nothing", and_(x, c), x, within(maximum_of(x), c)),
     rewrite("and-constants", and_(and_(x, c), d), and_(x, and_(c, d))),
     rewrite("and-drops-or", and_(or_(x, y), c), and_(x, c), within(c, known_zeros(y))),
+    rewrite("and-drops-mask", and_(xor(and_(x, c), d), k), and_(xor(x, d), k), within(k, c)),
     rewrite("or-self", or_(x, x), x),
     rewrite("or-changes-nothing", or_(x, c), x, within(c, known_ones(x))),
     rewrite("xor-zero", xor(x, 0), x),
@@ -81,6 +93,24 @@ RULES = [
     rewrite("float-select-true", select(1, x, y), x, types=ALL_FLOATS),
     rewrite("float-select-false", select(0, x, y), y, types=ALL_FLOATS),
     rewrite("float-select-inverted", select(xor(p, 1), x, y), select(p, y, x), types=ALL_FLOATS),
+    rewrite("zext-of-flag", zext(p), select(p, as_term(1, T), 0), stages=EARLY),
+    rewrite("sext-of-flag", sext(p), select(p, as_term(-1, T), 0), stages=EARLY),
+    rewrite("zext-of-chosen", zext(select(p, cu, 0)), select(p, zext(cu), 0), stages=EARLY),
+    rewrite("sext-of-chosen", sext(select(p, cu, 0)), select(p, sext(cu), 0), stages=EARLY),
+    rewrite("trunc-of-chosen", trunc(select(p, cu, 0)), select(p, trunc(cu), 0), stages=EARLY),
+    *[
+        rewrite(f"{ops.NAMES[op.op]}-of-chosen", op(select(p, c, d), k), select(p, op(c, k), op(d, k)))
+        for op in (and_, shl, lshr, ashr)
+    ],
+    rewrite("negated-chosen", sub(0, select(p, c, d)), select(p, sub(0, c), sub(0, d))),
+    rewrite("either-bit", or_(select(p, c, 0), select(q, c, 0)), select(or_(p, q), c, 0)),
+    rewrite("masked-by-flag", and_(x, once(select(p, as_term(-1, T), 0))), select(p, x, 0), stages=COMBINE),
+    rewrite("scaled-by-flag", mul(x, select(p, as_term(1, T), 0)), select(p, x, 0), stages=EARLY),
+    *[
+        rewrite(f"{ops.NAMES[result.op]}-from-{ops.NAMES[test.op]}", select(test(x, y), *sides), result, types=WORD)
+        for test, low, high in ((ult, umin, umax), (ule, umin, umax), (slt, smin, smax), (sle, smin, smax))
+        for sides, result in (((x, y), low(x, y)), ((y, x), high(x, y)))
+    ],
     rewrite("sext-of-non-negative", sext(u), zext(u), non_negative(u), stages=EARLY),
     rewrite("trunc-undoes-zext", trunc(zext(x, to=U)), x, stages=EARLY),
     rewrite("trunc-undoes-sext", trunc(sext(x, to=U)), x, stages=EARLY),

@@ -16,11 +16,11 @@ FACT: Final = 4  # what the compiler knows of its arguments; see `conditions`
 
 # Stages. A rule may belong to several.
 EARLY: Final = 1  # on the IR as written, at any width
-LOWER: Final = 2  # replaces an operation, of any width, before it is split into words
-WORDS: Final = 4  # on i1, i32, float and native i64 operations, as the legaliser makes them
-COMBINE: Final = 8  # on the same once they are all made, so that uses are known
-SELECT: Final = 16
-FUSE: Final = 32  # on the IR as written, last of all, so that it may hide what EARLY rules look for; uses are known
+FUSE: Final = 2  # on the same, last of all, so that it may hide what EARLY rules look for; uses are known
+LOWER: Final = 4  # replaces an operation, of any width, before it is split into words
+WORDS: Final = 8  # on i1, i32, float and native i64 operations, as the legaliser makes them
+COMBINE: Final = 16  # on the same once they are all made, so that uses are known
+SELECT: Final = 32
 
 # A rule's own type, and a second one for conversions. Each stands for one type throughout a match.
 T: Final = Type("T", OTHER, 0, 1)

@@ -74,9 +74,10 @@ def _is_all(words: list[Value], bits: int) -> bool:
 
 
 def _suits_one_comparison(b: Lowering, op: int, x: Value, y: Value) -> bool:
-    if max(x.level, y.level) == SCALAR and (op > ops.NE or not b.has("s_cmp_eq_u64")):
+    """An unsigned order is a borrow chain, which a subtraction may share. Selection joins it up again if none does."""
+    if op in (ops.ULT, ops.ULE) or (max(x.level, y.level) == SCALAR and (op > ops.NE or not b.has("s_cmp_eq_u64"))):
         return False
-    return all(side.op != ops.CONST or -16 <= signed(side.imm, 64) <= 64 for side in (x, y)) or op >= ops.SLT
+    return op >= ops.SLT or all(side.op != ops.CONST or -16 <= signed(side.imm, 64) <= 64 for side in (x, y))
 
 
 def _equality(b: Lowering, op: int, first: list[Value], second: list[Value]) -> Value:

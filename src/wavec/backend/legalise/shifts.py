@@ -17,7 +17,6 @@ from wavec.ir import ops
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.optimise.builder import word
-from wavec.optimise.known_bits import maximum
 
 
 def shift(b: Lowering, op: int, x: Value, y: Value) -> Value:
@@ -31,6 +30,8 @@ def shift(b: Lowering, op: int, x: Value, y: Value) -> Value:
         fill = b.with_constant(ops.ASHR, words[-1], 31) if op == ops.ASHR else word(0)
         if amount.op == ops.CONST:
             words = _by_constant(b, op, words, min(amount.imm, 32 * len(words)), fill)
+        elif len(words) > 2 and (len(words) == 4 or b.chip.has_full_rate_64 or max(x.level, y.level) == SCALAR):
+            words = _by_variable_in_pairs(b, op, words + [fill] * (len(words) & 1), amount, fill)[: len(words)]
         else:
             words = _by_variable(b, op, words, amount, fill)
     return from_words(b, x.type, words)
@@ -41,7 +42,11 @@ def _is_simpler_in_words(b: Lowering, op: int, words: list[Value], amount: Value
         return amount.ones & 32 != 0
     if amount.imm == 0 or amount.imm >= 32 or words[0].op == ops.CONST or words[1].op == ops.CONST:
         return True
-    return signed_width(words) <= 32 or not (b.chip.has_full_rate_64 or max(words[0].level, words[1].level) == SCALAR)
+    # Words that do not already lie side by side would have to be moved, and that costs more than it saves.
+    is_pair = all(part.op in (ops.WORD, ops.INPUT, ops.PHI) for part in words)
+    return signed_width(words) <= 32 or not (
+        is_pair or b.chip.has_full_rate_64 or max(words[0].level, words[1].level) == SCALAR
+    )
 
 
 def _by_constant(b: Lowering, op: int, words: list[Value], amount: int, fill: Value) -> list[Value]:
@@ -51,21 +56,46 @@ def _by_constant(b: Lowering, op: int, words: list[Value], amount: int, fill: Va
     return bits_at(b, words + filler, amount, bits)
 
 
-def _by_variable(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value) -> list[Value]:
-    """Move whole words by each upper bit of the amount, and then shift within them."""
-    count, step = len(words), 1
-    while step < count:
-        moves = b.compare(ops.NE, b.with_constant(ops.AND, amount, 32 * step), word(0))
+def _moved_by_words(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value, step: int) -> list[Value]:
+    """Move `step` words, twice as many, and so on, by the bits of the amount that stand for those."""
+    while step < len(words):
+        stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32 * step), word(0))
         moved = [fill] * step + words[:-step] if op == ops.SHL else words[step:] + [fill] * step
-        words = [b.select(moves, moved[index], words[index]) for index in range(count)]
+        words = [b.select(stays, words[index], moved[index]) for index in range(len(words))]
         step *= 2
-    rest = amount if maximum(amount) < 32 else b.with_constant(ops.AND, amount, 31)
-    if op == ops.SHL:
-        words = [fill, *words]
-    else:
-        words = [*words, fill]
-    funnel = ops.FSHL if op == ops.SHL else ops.FSHR
-    return [b.make(funnel, I32, [words[index + 1], words[index], rest]) for index in range(count)]
+    return words
+
+
+def _inverted(b: Lowering, amount: Value, mask: int) -> Value:
+    return b.with_constant(ops.AND, b.with_constant(ops.XOR, amount, -1), mask)
+
+
+def _by_variable(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value) -> list[Value]:
+    rest, count = b.with_constant(ops.AND, amount, 31), len(words)
+    if op != ops.SHL:
+        shifted = [b.make(ops.FSHR, I32, [high, low, rest]) for low, high in zip(words, [*words[1:], fill])]
+    else:  # the hardware funnels only to the right: go left by 31, and back by 31 less the amount
+        ahead, back = bits_at(b, [fill, *words, fill], 1, 32 * count + 32), _inverted(b, amount, 31)
+        shifted = [b.make(ops.FSHR, I32, [ahead[index + 1], ahead[index], back]) for index in range(1, count)]
+        shifted.insert(0, b.binary(ops.SHL, words[0], rest))
+    return _moved_by_words(b, op, shifted, amount, fill, 1)
+
+
+def _by_variable_in_pairs(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value) -> list[Value]:
+    """What crosses into the next pair goes there in two steps, since the amount may be zero."""
+    pairs = [from_words(b, I64, words[index : index + 2]) for index in range(0, len(words), 2)]
+    rest = b.with_constant(ops.AND, amount, 63)
+    back = _inverted(b, amount, 63)
+    opposite, way = (ops.LSHR, -1) if op == ops.SHL else (ops.SHL, 1)
+    shifted: list[Value] = []
+    for index, own in enumerate(pairs):
+        if 0 <= index + way < len(pairs):
+            crossing = native(b, opposite, I64, [native(b, opposite, I64, [pairs[index + way], word(1)]), back])
+            result = b.binary(ops.OR, native(b, op if op == ops.SHL else ops.LSHR, I64, [own, rest]), crossing)
+        else:
+            result = native(b, op, I64, [own, rest])
+        shifted += words_of(b, result)
+    return _moved_by_words(b, op, shifted, amount, fill, 2)
 
 
 def funnel_shift(b: Lowering, op: int, args: list[Value]) -> Value:
@@ -74,6 +104,13 @@ def funnel_shift(b: Lowering, op: int, args: list[Value]) -> Value:
     if amount.op == ops.CONST and type.bits & 31 == 0:
         start = amount.imm if op == ops.FSHR else type.bits - amount.imm
         return from_words(b, type, bits_at(b, words_of(b, low) + words_of(b, high), start, type.bits))
+    if type.bits == 64 and (op == ops.FSHR or high is low) and max([arg.level for arg in args]) != SCALAR:
+        amount = words_of(b, args[2])[0]
+        amount = amount if op == ops.FSHR else b.binary(ops.SUB, word(0), amount)
+        words = words_of(b, low) + words_of(b, high)
+        stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32), word(0))
+        words = [b.select(stays, words[index], words[index + 1]) for index in range(3)]
+        return from_words(b, type, [b.make(ops.FSHR, I32, [words[n + 1], words[n], amount]) for n in range(2)])
     # The other side moves in two steps, since the amount may be zero.
     other = b.binary(ops.SUB, constant(type, type.bits - 1), amount)
     if op == ops.FSHL:

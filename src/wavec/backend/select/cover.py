@@ -8,20 +8,20 @@ from __future__ import annotations
 
 from typing import final
 
+from wavec.backend.select.pairs import pair_sums_with_carries
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
 from wavec.ir.module import Function
-from wavec.ir.types import F32, FLOAT, I1
+from wavec.ir.types import F32, FLOAT
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa import opcode
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Slot
-from wavec.optimise.builder import hash_of_args
 from wavec.optimise.fold import fold
 from wavec.rules.index import find_opcode
 from wavec.rules.language import LITERAL, MACHINE, SELECT, VARIABLE, Term
-from wavec.rules.matcher import Match, Matcher, have_same_args, literal_bits
+from wavec.rules.matcher import Match, Matcher, literal_bits
 from wavec.target import Target
 
 
@@ -64,7 +64,7 @@ class Cover:
 
     def _cover_block(self, block: Block) -> None:
         self.block, self.chosen = block, []
-        _pair_sums_with_carries(block)
+        pair_sums_with_carries(block)
         for value in reversed(block.values):
             if self.needed_until[value.id] < 0 and not has_effect(value):
                 continue
@@ -88,9 +88,10 @@ class Cover:
         result = match.rule.result
         if result.kind == MACHINE:
             self._build(value, result, match)
-        else:  # a pair, which needs no instruction of its own
+        else:  # a pair or a part of one, which needs no instruction of its own
             self.chosen.pop()
-            value.op, value.args = ops.TUPLE, self._argument(result, match, value).args
+            built = self._argument(result, match, value)
+            value.op, value.args, value.imm = built.op, built.args, built.imm
             self._need(value, self.block.index)
 
     def _build(self, value: Value, term: Term, match: Match) -> None:
@@ -159,19 +160,3 @@ def _fold_sign(instruction: Instruction, index: int, value: Value) -> Value:
             instruction.neg ^= bit
         value = value.args[0]
     return value
-
-
-def _pair_sums_with_carries(block: Block) -> None:
-    """Spell a sum whose carry is wanted as ADDC, so that one instruction gives both."""
-    carries: dict[int, Value] = {}
-    for value in block.values:
-        if value.op in (ops.CARRY, ops.BORROW) and value.args[2].op == ops.CONST and value.args[2].imm == 0:
-            carries[hash_of_args(value.op - ops.CARRY, value.args[:2])] = value
-    if not carries:
-        return
-    for value in block.values:
-        if value.op in (ops.ADD, ops.SUB):
-            carry = carries.get(hash_of_args(value.op - ops.ADD, value.args))
-            if carry is not None and have_same_args(value.args, carry.args[:2]):
-                value.op += ops.ADDC - ops.ADD
-                value.args = [*value.args, constant(I1, 0)]

@@ -15,7 +15,7 @@ from wavec.isa.semantics.conversions import from_bfloat
 from wavec.isa.semantics.mode import KEEP_DENORMALS
 from wavec.isa.semantics.symbolic import SymbolicAlgebra, uninterpreted
 from wavec.rules import conditions
-from wavec.rules.language import EARLY, LOWER, OPERATION, SELECT, Rule, Term
+from wavec.rules.language import EARLY, FUSE, LOWER, OPERATION, SELECT, Rule, Term
 from wavec.verify.prove.evaluator import PROFIT_ONLY, Choices, Evaluator, NoMeaning, Outcome, inherits_flags
 from wavec.verify.prove.instances import Instance, Setting, operations, parts, variables
 
@@ -88,7 +88,7 @@ class Premise:
     ) -> Premise:
         rule = instance.rule
         # From the legaliser on, every value is some bits, and only an operation's own flags still promise anything.
-        symbols = Symbols(a, may_be_poison and bool(rule.stages & (EARLY | LOWER)))
+        symbols = Symbols(a, may_be_poison and bool(rule.stages & (EARLY | FUSE | LOWER)))
         evaluator = Evaluator(a, instance, setting, symbols)
         evaluator.flags = flags
         pattern = evaluator.typed(rule.pattern)

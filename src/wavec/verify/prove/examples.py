@@ -20,7 +20,7 @@ from wavec.optimise.fold import float_bits
 from wavec.options import Options
 from wavec.rules import conditions
 from wavec.rules.index import Candidate
-from wavec.rules.language import COMBINE, EARLY, LITERAL, LOWER, SELECT, VARIABLE, WORDS, Rule, Term
+from wavec.rules.language import COMBINE, EARLY, FUSE, LITERAL, LOWER, SELECT, VARIABLE, WORDS, Rule, Term
 from wavec.rules.matcher import Match, Matcher, literal_bits
 from wavec.target import Target
 from wavec.verify.prove.abstraction import AbstractAlgebra
@@ -134,7 +134,7 @@ def candidates(rule: Rule) -> Iterator[Example]:
     usable = settings(rule, USUAL)
     usual = sorted(instances(rule, USUAL), key=lambda each: (each.t.bits != 32, each.t.bits % 8, each.u.bits % 8))
     for instance in chain(usual, instances(rule, WIDE) if not (rule.types and rule.others) else ()):
-        stages = [stage for stage in (EARLY, LOWER, WORDS, COMBINE, SELECT) if _occurs_at(instance, stage)]
+        stages = [stage for stage in (EARLY, FUSE, LOWER, WORDS, COMBINE, SELECT) if _occurs_at(instance, stage)]
         for seed in range(_ATTEMPTS if stages else 0):
             for watched, found in in_each_setting(usable, partial(_solve, instance, seed)):
                 alike = [setting for setting in usable if watched.agrees_with(setting)] if found else []
