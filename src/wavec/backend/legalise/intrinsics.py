@@ -1,41 +1,35 @@
-"""Intrinsics that have no IR operation of their own."""
+"""Sends each intrinsic that has no IR operation of its own to the module for its family."""
 
 from __future__ import annotations
 
-from wavec.backend.legalise import inputs
+from collections.abc import Callable
+from typing import Final
+
+from wavec.backend.legalise import inputs, matrix, wave_control
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.matrix import lower_matrix
-from wavec.ir import ops
-from wavec.ir.types import VOID
-from wavec.ir.values import Value, undef
-from wavec.isa.instruction import Instruction
-from wavec.mir import pseudo
-from wavec.optimise.builder import word
+from wavec.ir.values import Value
+
+Handler = Callable[[Lowering, Value, list[Value]], Value]  # takes the call and its legalised arguments
+
+# By name without `llvm.`, or by its first dotted words. The longest key that fits wins.
+_HANDLERS: Final[dict[str, Handler]] = {
+    "amdgcn.workitem.id": lambda b, call, _: inputs.workitem_id(b, "xyz".index(call.text[-1])),
+    "amdgcn.workgroup.id": lambda b, call, _: inputs.workgroup_id(b, "xyz".index(call.text[-1])),
+    "amdgcn.dispatch.ptr": lambda b, _, __: inputs.input_pair(b, "dispatch_ptr"),
+    "amdgcn.dispatch.id": lambda b, _, __: inputs.input_pair(b, "dispatch_id"),
+    "amdgcn.queue.ptr": lambda b, _, __: inputs.input_pair(b, "queue_ptr"),
+    "amdgcn.kernarg.segment.ptr": lambda b, _, __: inputs.input_pair(b, "kernarg_segment_ptr"),
+    "amdgcn.implicitarg.ptr": lambda b, _, __: inputs.implicit_arguments(b),
+    **matrix.HANDLERS,
+    **wave_control.HANDLERS,
+}
 
 
 def lower_intrinsic(b: Lowering, call: Value, args: list[Value]) -> Value:
-    name = call.text.removeprefix("amdgcn.")
-    if name.startswith("workitem.id."):
-        return inputs.workitem_id(b, "xyz".index(name[-1]))
-    if name.startswith("workgroup.id."):
-        return inputs.workgroup_id(b, "xyz".index(name[-1]))
-    if name in ("dispatch.ptr", "queue.ptr", "dispatch.id", "kernarg.segment.ptr"):
-        return inputs.input_pair(b, name.replace(".", "_"))
-    if name == "implicitarg.ptr":
-        return inputs.implicit_arguments(b)
-    if name == "s.barrier":
-        _barrier(b)
-        return undef(VOID)
-    if name.startswith(("wmma.", "mfma.")):
-        return lower_matrix(b, call, args)
+    name = call.text
+    while name:
+        handler = _HANDLERS.get(name)
+        if handler is not None:
+            return handler(b, call, args)
+        name = name.rpartition(".")[0]
     return b.refuse(f"llvm.{call.text}")
-
-
-def _barrier(b: Lowering) -> None:
-    if b.function.is_kernel and b.target.max_workgroup_size <= b.chip.wave_size:
-        b.issue(Instruction(pseudo.SCHEDULE_BARRIER, [], []), VOID, [], ops.WRITES)  # one wave meets only itself
-    elif b.has("s_barrier_signal"):
-        b.effect("s_barrier_signal", [word(-1)])
-        b.effect("s_barrier_wait", [word(0xFFFF)])
-    else:
-        b.effect("s_barrier", [])

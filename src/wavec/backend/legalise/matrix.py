@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, whole, words_of
 from wavec.ir import ops
@@ -29,3 +31,6 @@ def _opcode_name(b: Lowering, intrinsic: str) -> str:
     source = shape.lstrip("0123456789x")
     spaced = f"v_{family}_{result}_{shape.removesuffix(source)}_{source.removesuffix('_1k')}"
     return plain if b.has(plain) else spaced
+
+
+HANDLERS: Final = {"amdgcn.mfma": lower_matrix, "amdgcn.wmma": lower_matrix}
