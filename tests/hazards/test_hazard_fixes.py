@@ -46,6 +46,7 @@ NEEDED = [
     ),
     ("gfx1201", "v0 = v_mov_b32 s1|s0 = s_mov_b32 0|s2 = s_not_b32 s0", "s_wait_alu 0xfffe"),
     ("gfx1201", f"v0 = v_mov_b32 s0|{READ_LANE}|s1 = s_mov_b32 0|v1 = v_or_b32 s0, s1", "s_wait_alu 0xf1fe"),
+    ("gfx1201", "v0 = v_mov_b32 vcc_lo|vcc_lo = s_mov_b32 0|s_cbranch_vccz bb1|bb1:", "s_wait_alu 0xfffe"),
 ]
 NOT_NEEDED = [
     ("gfx700", f"{READ_LANE}|buffer_store_b32 off, s[0:3], 0, v1"),

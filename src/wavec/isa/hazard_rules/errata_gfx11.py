@@ -11,7 +11,7 @@ from wavec.isa.hazard_rules import traits as t
 from wavec.isa.hazard_rules.marks import FOREVER, Hazard, Marks, Need
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import M0, VCC, VGPR, Operand, physical
-from wavec.isa.queries import sources_of, writes_exec
+from wavec.isa.queries import branches_on_vcc, sources_of, writes_exec
 
 _MATRIX_RESULT: Final = 1 << 0
 _LAST_TRANSCENDENTAL: Final = 1 << 1
@@ -134,7 +134,9 @@ class ScalarForwarding(Hazard):
         self.chip = chip
 
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
-        if not marks.kinds & _SCALAR_WRITES or not traits & (t.VALU | t.SALU | t.JUMP):
+        if not marks.kinds & _SCALAR_WRITES:
+            return None
+        if not traits & (t.VALU | t.SALU | t.JUMP) and not branches_on_vcc(instruction):
             return None
         sources = _scalar_sources(instruction, self.chip.mask_words)
         need: Need | None = None
@@ -151,8 +153,6 @@ class ScalarForwarding(Hazard):
     def expose(self, marks: Marks, result: Operand, instruction: Instruction, traits: int) -> None:
         """Marks a write that the next reader may miss."""
         kind = _SALU_WROTE if traits & t.SALU else _VALU_WROTE_VCC if result.register >= VCC else _VALU_WROTE
-        if result.register >= VCC:
-            marks.drop_within(_SCALAR_WRITES & ~kind, result)
         marks.add(kind, result.register, result.size, FOREVER, instruction)
 
     def settle(self, marks: Marks, instruction: Instruction, traits: int) -> None:
@@ -164,6 +164,8 @@ class ScalarForwarding(Hazard):
             for kind, field in _FIELDS:
                 if zeroed & field:
                     marks.drop(kind)
+        elif branches_on_vcc(instruction):
+            marks.drop(_VALU_WROTE_VCC)
         elif traits & t.SALU:  # it does wait for the VALU's writes before it reads an SGPR
             for source in instruction.srcs:
                 if 0 <= source.register < M0:
@@ -200,6 +202,8 @@ class PairForwarding(ScalarForwarding):
         if traits & (t.VALU | t.SALU):
             for result in instruction.defs:
                 if marks.pairs & _pairs_of(result):
+                    if result.register >= VCC:  # only its last write counts
+                        marks.drop_within(_SCALAR_WRITES, result)
                     self.expose(marks, result, instruction, traits)
         elif traits & t.SMEM or instruction.opcode.unit == op.BUFFER or instruction.opcode.unit == op.IMAGE:
             marks.drop(_SCALAR_WRITES)
