@@ -51,6 +51,19 @@ class Lowering:
                 self._slot_offset(target), source if self._goes_to_memory(source) else self._through(VGPR, source)
             )
 
+    def move_to_or_from_stack(self, target: Operand, source: Operand, count: int) -> bool:
+        """Several words at once. A buffer resource interleaves the lanes word by word, so it cannot."""
+        registers, slot = (source, target) if target.bank == STACK_SLOT else (target, source)
+        if slot.bank != STACK_SLOT or not (registers.bank == VGPR or self._goes_to_memory(registers)):
+            return False
+        if not self.chip.has_architected_flat_scratch or (self.chip.needs_aligned_vgprs and registers.register & 1):
+            return False
+        if slot is target:
+            self.store(self._slot_offset(slot), physical(registers.register, count))
+        else:
+            self.load(physical(registers.register, count), self._slot_offset(slot))
+        return True
+
     def load(self, target: Operand, offset: int) -> None:
         self._access_frame(f"load_b{32 * target.size}", offset, [target], [])
 

@@ -27,14 +27,37 @@ def _sequence(lowering: Lowering, pending: dict[int, Operand]) -> None:
         ready = sorted([target for target in pending if target not in read])
         if not ready:
             _break_cycle(lowering, pending)
-        for target in ready:
-            if target in pending:
-                source = pending.pop(target)
-                if target + 1 in pending and target + 1 not in read:
-                    if _move_pair(lowering, target, source, pending[target + 1]):
-                        del pending[target + 1]
-                        continue
-                lowering.move(location(target), source)
+        index = 0
+        while index < len(ready):
+            target = ready[index]
+            run = 1  # of neighbours among the targets
+            while (
+                run < 4
+                and index + run < len(ready)
+                and _follows(location(ready[index + run - 1]), location(ready[index + run]))
+            ):
+                run += 1
+            count = _move_some(lowering, target, [pending[target + word] for word in range(run)])
+            for word in range(count):
+                del pending[target + word]
+            index += count
+
+
+def _move_some(lowering: Lowering, target: int, sources: list[Operand]) -> int:
+    """Moves as many of the first sources as one instruction can, and says how many."""
+    if len(sources) > 1 and _move_pair(lowering, target, sources[0], sources[1]):
+        return 2
+    count = 1
+    while count < len(sources) and _follows(sources[count - 1], sources[count]):
+        count += 1
+    if count > 1 and lowering.move_to_or_from_stack(location(target), sources[0], count):
+        return count
+    lowering.move(location(target), sources[0])
+    return 1
+
+
+def _follows(one: Operand, other: Operand) -> bool:
+    return one.bank == other.bank and other.register == one.register + 1
 
 
 def _move_pair(lowering: Lowering, target: int, low: Operand, high: Operand) -> bool:
