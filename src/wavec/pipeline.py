@@ -9,7 +9,8 @@ from wavec.backend.allocate import allocate
 from wavec.backend.dual_issue import pair_instructions
 from wavec.backend.hazards import fix_hazards
 from wavec.backend.hints import insert_hints
-from wavec.backend.job import Job, start_module
+from wavec.backend.job import Job, finish_module, start_module
+from wavec.backend.linkage import Linkage
 from wavec.backend.lower_pseudos import lower_pseudos
 from wavec.backend.schedule import schedule
 from wavec.backend.tidy import tidy
@@ -18,6 +19,7 @@ from wavec.errors import UsageError
 from wavec.ir.module import Module
 from wavec.mir.function import MachineFunction, MachineModule
 from wavec.observer import Observer
+from wavec.optimise.call_graph import callees_first
 from wavec.optimise.passes import optimise_module
 from wavec.options import Options
 from wavec.reader import read_module
@@ -60,9 +62,10 @@ def compile_module(text: bytes, options: Options) -> MachineModule | Module:
     observer.time("read")
     if "optimise" in wanted:
         optimise_module(module, options, observer.after_ir if observer.is_active else None)
-    for function in module.functions.values():
-        if function.blocks:
-            _compile_function(Job(module, function, options), wanted, observer, output)
+    linkage = Linkage(module, output.code_object_version)
+    for function in callees_first(module):
+        _compile_function(Job(module, function, options, linkage), wanted, observer, output)
+    finish_module(module, linkage, output)
     return output if "select" in wanted else module
 
 

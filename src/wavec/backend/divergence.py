@@ -115,6 +115,8 @@ class _Analysis:
             if name.startswith(_UNIFORM_RESULTS):
                 return SCALAR
             return level if not name.startswith("amdgcn.") or name.startswith(_LANE_BLIND) else DIVERGENT
+        if op == ops.ASM and _has_only_scalar_outputs(value):
+            return SCALAR
         return level if op >= ops.JUMP else DIVERGENT
 
     def _has_scalar_floats(self, type: Type) -> bool:
@@ -161,6 +163,15 @@ class _Analysis:
     def _go_on(self, blocks: int) -> None:
         first = first_of(blocks)
         self.route.waiting[first] |= blocks ^ 1 << first
+
+
+def _has_only_scalar_outputs(assembly: Value) -> bool:
+    """A boolean in SGPRs is a lane mask."""
+    assert assembly.site is not None
+    if assembly.type is types.I1 or types.I1 in assembly.type.members:
+        return False
+    outputs = [each.lstrip("=&") for each in assembly.site.constraints.split(",") if each.startswith("=")]
+    return all(each.startswith(("s", "r", "{s", "{m0", "{vcc", "{exec")) for each in outputs)
 
 
 def is_read_only(load: Value) -> bool:

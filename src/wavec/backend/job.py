@@ -7,8 +7,10 @@ from typing import final
 from wavec.backend.divergence import Route, find_divergence
 from wavec.backend.expand.driver import expand
 from wavec.backend.legalise.driver import legalise
+from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import normalise
 from wavec.backend.select.flow import select
+from wavec.backend.variables import module_data
 from wavec.ir.module import Function, Module
 from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, MachineModule
 from wavec.mir.interface import Interface
@@ -25,9 +27,15 @@ def start_module(module: Module, options: Options) -> MachineModule:
     return output
 
 
+def finish_module(module: Module, linkage: Linkage, output: MachineModule) -> None:
+    output.functions.sort(key=lambda function: function.position)
+    output.data = module_data(module, linkage.referenced)
+
+
 @final
 class Job:
-    def __init__(self, module: Module, function: Function, options: Options) -> None:
+    def __init__(self, module: Module, function: Function, options: Options, linkage: Linkage) -> None:
+        self.linkage = linkage
         self.module = module
         self.function = function
         self.target = target = Target(function, options)
@@ -46,7 +54,7 @@ class Job:
         self.route = find_divergence(self.function, self.target)
 
     def legalise(self) -> None:
-        legalise(self.module, self.function, self.output, self.target)
+        legalise(self.module, self.function, self.output, self.target, self.linkage)
 
     def combine(self) -> None:
         combine(self.function, self.target)

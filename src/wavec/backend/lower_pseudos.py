@@ -110,6 +110,10 @@ def _lower(lowering: Lowering, instruction: Instruction) -> None:
     elif opcode is pseudo.CALL:
         lowering.emit("s_swappc_b64", [physical(RETURN_ADDRESS, 2)], instruction.srcs[:1])
         function.sgprs = max(function.sgprs, RETURN_ADDRESS + 2)
+    elif opcode in pseudo.ASSEMBLIES:
+        from wavec.backend.lower_assembly import lower_assembly  # the parser takes long to import
+
+        lower_assembly(lowering, instruction)
     elif opcode is pseudo.WAIT or opcode is pseudo.RETURN:
         lowering.code.append(instruction)
     elif opcode.flags & (LOADS | STORES):
@@ -121,6 +125,10 @@ def _lower(lowering: Lowering, instruction: Instruction) -> None:
 def _lower_address(lowering: Lowering, register: int, target: Operand) -> None:
     """A relocation counts from its own literal, and s_getpc gives the address of the instruction after it."""
     low, high = physical(register), physical(register + 1)
+    if target.relocation == "abs32":
+        lowering.move(low, symbol(target.symbol, "abs32@lo", target.value))
+        lowering.move(high, symbol(target.symbol, "abs32@hi", target.value))
+        return
     addend = target.value + 4
     lowering.emit("s_getpc_b64", [physical(register, 2)], [])
     if lowering.chip.generation >= 12:  # its s_getpc does not extend the sign of the 48-bit address

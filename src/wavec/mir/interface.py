@@ -61,6 +61,9 @@ class Interface:
         self.min_waves = 1  # per SIMD, from amdgpu-waves-per-eu
         self.max_waves = 0  # 0 for no limit
         self.pixel_inputs = 1  # of a pixel shader: the SPI_PS_INPUT_ENA bits
+        self.allocated_pixel_inputs = 1  # the SPI_PS_INPUT_ADDR bits
+        self.shader_sgprs = 0  # that a shader's arguments take, used or not
+        self.shader_vgprs = 0
         self.details: dict[str, str | list[int]] = {}  # a kernel's other metadata keys, such as language
 
     def input_register(self, name: str) -> int:

@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from wavec.isa.opcode import ENDS_FLOW, PSEUDO, SIDE_EFFECT, WRITES_SCC, Opcode
+from wavec.isa.opcode import BITS, EARLY_CLOBBER, ENDS_FLOW, PSEUDO, SIDE_EFFECT, WRITES_SCC, Opcode, Slot
+from wavec.isa.operands import SGPR
 
 # First in the entry block. Its defs are pinned groups: what the hardware or the caller supplies.
 ENTRY: Final = Opcode("p_entry", PSEUDO, SIDE_EFFECT, [], [])
@@ -16,8 +17,15 @@ COPY: Final = Opcode("p_copy", PSEUDO, 0, [], [])
 CALL: Final = Opcode("p_call", PSEUDO, SIDE_EFFECT | WRITES_SCC, [], [])
 # srcs: pinned results, and in a callable function the return address last. A shader runs off its end.
 RETURN: Final = Opcode("p_return", PSEUDO, SIDE_EFFECT | ENDS_FLOW, [], [])
-# defs: an SGPR pair. srcs: a symbol, whose relocation is "rel32" or "gotpcrel32". Becomes s_getpc and two adds.
-ADDRESS: Final = Opcode("p_address", PSEUDO, WRITES_SCC, [], [])
+# defs: an SGPR pair. srcs: a symbol, whose relocation is "rel32", "gotpcrel32" or "abs32".
+ADDRESS: Final = Opcode("p_address", PSEUDO, WRITES_SCC, [Slot(BITS, 2, SGPR)], [])
+# Inline assembly. Its last source is a symbol whose name is the text; there ${n} is operand n of defs and srcs.
+# The field tieN names the source that result N starts as.
+ASSEMBLY: Final = Opcode("p_asm", PSEUDO, SIDE_EFFECT | WRITES_SCC, [], [])
+ASSEMBLY_EARLY: Final = Opcode("p_asm_early", PSEUDO, ASSEMBLY.flags | EARLY_CLOBBER, [], [])
+ASSEMBLY_TIED: Final = Opcode("p_asm_tied", PSEUDO, ASSEMBLY.flags, [], [])  # a tie makes all results early
+ASSEMBLY_TIED.tied = 0
+ASSEMBLIES: Final = (ASSEMBLY, ASSEMBLY_EARLY, ASSEMBLY_TIED)
 # Nothing is scheduled across it.
 SCHEDULE_BARRIER: Final = Opcode("p_schedule_barrier", PSEUDO, SIDE_EFFECT, [], [])
 # Waits until earlier accesses are complete. `offset` says which: the WAIT_ bits.
@@ -28,4 +36,4 @@ WAIT_STORES: Final = 2
 WAIT_LDS: Final = 4
 WAIT_SCALAR: Final = 8
 
-ALL: Final = (ENTRY, PHI, LANE_PHI, COPY, CALL, RETURN, ADDRESS, SCHEDULE_BARRIER, WAIT)
+ALL: Final = (ENTRY, PHI, LANE_PHI, COPY, CALL, RETURN, ADDRESS, *ASSEMBLIES, SCHEDULE_BARRIER, WAIT)

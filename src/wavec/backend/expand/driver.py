@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from wavec.backend.expand.calls import expand_dynamic_alloca, expand_indirect_call
 from wavec.backend.expand.cursor import Cursor
+from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.ir.values import Block, Value
 from wavec.target import Target
@@ -33,6 +35,10 @@ def expand(module: Module, function: Function, target: Target) -> None:
 
 def _expansion_of(value: Value, target: Target) -> Expansion | None:
     """Runs on every value, so test `value.op` first."""
+    if value.op == ops.CALL and value.args[0].op != ops.SYMBOL:
+        return expand_indirect_call
+    if value.op == ops.ALLOCA and value.args[0].op != ops.CONST:
+        return expand_dynamic_alloca
     return None
 
 

@@ -2,20 +2,61 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, final
 
+from wavec.backend.convention import RETURN_ADDRESS
+from wavec.backend.legalise import stack
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
 from wavec.ir import ops
-from wavec.ir.types import F32, FLOAT, INTEGER, VECTOR, VOID, Type
-from wavec.ir.values import Attributes, Value
+from wavec.ir.types import BF16, F32, FLOAT, I32, INTEGER, VECTOR, VOID, Type, align_up
+from wavec.ir.values import Attributes, Value, undef
 from wavec.isa.operands import FIRST_VGPR
-from wavec.mir.function import CALLABLE, KERNEL
+from wavec.mir.function import CALLABLE, KERNEL, SHADER
+from wavec.target import numbers_in
 
-_ARGUMENT_VGPRS: Final = 31
+CALLABLE_CONVENTIONS: Final = ("ccc", "fastcc", "coldcc", "spir_func", "amdgpu_gfx")
+ON_STACK: Final = -1
 _RESULT_VGPRS: Final = 32
-_FIRST_INREG: Final = 16
-_RETURN_ADDRESS: Final = 30
+_GRAPHICS_VGPRS: Final = 136  # for a shader's arguments and results, and for the results of amdgpu_gfx functions
+_SHADER_SGPRS: Final = 44
+_PIXEL_INPUTS: Final = 16
+
+
+@final
+class Places:
+    """Hands out the registers, and then the stack, to one list of arguments."""
+
+    def __init__(self, b: Lowering, is_graphics: bool) -> None:
+        self.is_graphics = is_graphics
+        # The scratch resource and the inputs that are passed on take the others.
+        low = [0, 1, 2, 3] if b.chip.uses_flat_scratch else []
+        self.sgprs = list(range(4, RETURN_ADDRESS)) if is_graphics else [*low, *range(16, RETURN_ADDRESS)]
+        self.vgpr = FIRST_VGPR
+        self.stack_size = 0
+
+    def next_register(self, is_scalar: bool) -> int:
+        if is_scalar and self.sgprs:
+            return self.sgprs.pop(0)
+        if (is_scalar and self.is_graphics) or self.vgpr == FIRST_VGPR + (32 if self.is_graphics else 31):
+            return ON_STACK
+        self.vgpr += 1
+        return self.vgpr - 1
+
+    def next_bytes(self, size: int, align: int) -> int:
+        offset = align_up(self.stack_size, max(4, align))
+        self.stack_size = offset + max(4, size)
+        return offset
+
+
+def alignment_of(attributes: Attributes) -> int:
+    """Of what a byval or byref argument points to."""
+    return int(attributes.get("align", "1" if attributes.pointee is None else str(attributes.pointee.align)))
+
+
+def returns_in_memory(b: Lowering, type: Type, is_graphics: bool) -> bool:
+    """Then the caller passes the address as a first argument."""
+    return len(register_types(b, type)) > (_GRAPHICS_VGPRS if is_graphics else _RESULT_VGPRS)
 
 
 def _is_packed(b: Lowering, type: Type) -> bool:
@@ -58,28 +99,82 @@ def from_registers(b: Lowering, type: Type, words: list[Value]) -> Value:
     return from_words(b, legal_type(type), own)
 
 
+def note_extension(words: list[Value], type: Type, attributes: Attributes) -> None:
+    if type.kind == INTEGER and type.bits < 32:
+        if attributes.has("zeroext"):
+            words[0].zeros = I32.mask ^ type.mask
+        elif attributes.has("signext"):
+            words[0].sign_bits = 33 - type.bits
+
+
 def receive_arguments(b: Lowering) -> None:
-    is_callable = b.output.kind == CALLABLE
-    sgpr, vgpr = 0, FIRST_VGPR
-    if is_callable and not b.chip.uses_flat_scratch:
-        sgpr = _FIRST_INREG
-    for argument, attributes in zip(b.function.arguments, b.function.params, strict=True):
-        words: list[Value] = []
-        for _ in register_types(b, argument.type):
-            if attributes.has("inreg"):
-                words.append(b.register_input(sgpr))
-                sgpr = _FIRST_INREG if is_callable and sgpr == 3 else sgpr + 1
-            else:
-                words.append(b.register_input(vgpr))
-                vgpr += 1
-        if is_callable and (sgpr > _RETURN_ADDRESS or vgpr > FIRST_VGPR + _ARGUMENT_VGPRS or attributes.has("byval")):
-            b.refuse("an argument on the stack")
-        if argument.type.kind == INTEGER and argument.type.bits < 32:
-            if attributes.has("zeroext"):
-                words[0].zeros = words[0].type.mask ^ argument.type.mask
-            elif attributes.has("signext"):
-                words[0].sign_bits = 33 - argument.type.bits
+    if b.output.kind == SHADER:
+        _receive_in_shader(b)
+        return
+    function = b.function
+    if function.convention not in CALLABLE_CONVENTIONS:
+        b.refuse(f"the calling convention {function.convention}")
+    places = Places(b, function.convention == "amdgpu_gfx")
+    if returns_in_memory(b, function.result, places.is_graphics):
+        b.result_address = b.register_input(places.next_register(False), 1 << 31)
+    for argument, attributes in zip(function.arguments, function.params, strict=True):
+        if attributes.has("byval") and attributes.pointee is not None:
+            offset = places.next_bytes(attributes.pointee.size, alignment_of(attributes))
+            argument.forward = stack.stack_address(b, "arguments", offset, 4)
+            continue
+        words = [_receive(b, places, attributes.has("inreg")) for _ in register_types(b, argument.type)]
+        note_extension(words, argument.type, attributes)
         argument.forward = from_registers(b, argument.type, words)
+    b.output.frame_size = places.stack_size
+
+
+def _receive(b: Lowering, places: Places, is_scalar: bool) -> Value:
+    register = places.next_register(is_scalar)
+    if register != ON_STACK:
+        return b.register_input(register)
+    return stack.load_private(b, stack.stack_address(b, "arguments", 0, 4), places.next_bytes(4, 4), I32, 4)
+
+
+def _receive_in_shader(b: Lowering) -> None:
+    function, interface = b.function, b.interface
+    skipped = _enable_pixel_inputs(b) if function.convention == "amdgpu_ps" else []
+    for argument, attributes in zip(function.arguments, function.params, strict=True):
+        if argument in skipped:
+            argument.forward = undef(legal_type(argument.type))
+            continue
+        count = len(register_types(b, argument.type))
+        if attributes.has("inreg"):
+            first = interface.shader_sgprs
+            interface.shader_sgprs += count
+        else:
+            first = FIRST_VGPR + interface.shader_vgprs
+            interface.shader_vgprs += count
+        if interface.shader_sgprs > _SHADER_SGPRS or interface.shader_vgprs > _GRAPHICS_VGPRS:
+            b.refuse(f"a shader with arguments in more than {_SHADER_SGPRS} SGPRs or {_GRAPHICS_VGPRS} VGPRs")
+        words = [b.register_input(first + index) for index in range(count)]
+        note_extension(words, argument.type, attributes)
+        argument.forward = from_registers(b, argument.type, words)
+
+
+def _enable_pixel_inputs(b: Lowering) -> list[Value]:
+    """The first vector arguments are inputs that the hardware can leave out. Returns those that get no registers."""
+    function, interface = b.function, b.interface
+    arguments = [each for each in function.arguments if not function.params[each.imm].has("inreg")][:_PIXEL_INPUTS]
+    enabled = sum([1 << index for index, argument in enumerate(arguments) if argument.uses])
+    allocated = enabled | [*numbers_in(function, "InitialPSInputAddr"), 0][0]
+    skipped = [argument for index, argument in enumerate(arguments) if not allocated >> index & 1]
+    if _lacks_weights(allocated):
+        interface.shader_vgprs = 2
+        enabled, allocated = enabled | 1, allocated | 1
+    elif b.system == "amdpal" and _lacks_weights(enabled):  # other drivers add to what is enabled themselves
+        enabled |= allocated & -allocated
+    interface.pixel_inputs, interface.allocated_pixel_inputs = enabled, allocated
+    return skipped
+
+
+def _lacks_weights(inputs: int) -> bool:
+    """The hardware hangs without any interpolation weights, or with the position's W but no perspective ones."""
+    return inputs & 0x7F == 0 or (inputs & 0xF == 0 and inputs >> 11 & 1 == 1)
 
 
 def lower_return(b: Lowering, original: Value) -> Value:
@@ -89,18 +184,30 @@ def lower_return(b: Lowering, original: Value) -> Value:
     if b.output.kind == KERNEL:
         return result
     if original.args:
-        result.args += to_registers(b, b.legal(original.args[0]), b.function.result_attributes)
-        sgpr, vgpr = 0, FIRST_VGPR
-        for type in register_types(b, original.args[0].type):
-            if b.output.kind == CALLABLE or type.kind == FLOAT:
-                result.indices.append(vgpr)
-                vgpr += 1
-            else:
-                result.indices.append(sgpr)
-                sgpr += 1
+        value, type = b.legal(original.args[0]), original.args[0].type
+        if b.result_address is not None:
+            stack.store_private(b, b.result_address, 0, value, type.align)
+        else:
+            result.args += to_registers(b, value, b.function.result_attributes)
+            result.indices += _result_registers(b, type)
     if b.output.kind == CALLABLE:
-        if len(result.args) > _RESULT_VGPRS:
-            b.refuse(f"a result of more than {_RESULT_VGPRS} registers")
-        result.args += [b.register_input(_RETURN_ADDRESS), b.register_input(_RETURN_ADDRESS + 1)]
-        result.indices += [_RETURN_ADDRESS, _RETURN_ADDRESS + 1]
+        result.args += [b.register_input(RETURN_ADDRESS), b.register_input(RETURN_ADDRESS + 1)]
+        result.indices += [RETURN_ADDRESS, RETURN_ADDRESS + 1]
     return result
+
+
+def _result_registers(b: Lowering, type: Type) -> list[int]:
+    """A shader leaves halves and floats in VGPRs, and all else in SGPRs."""
+    registers: list[int] = []
+    sgprs = vgprs = 0
+    for part in register_types(b, type):
+        is_vector = part.kind == FLOAT and part.bits <= 32 and not (part is BF16 and type.kind == VECTOR)
+        if b.output.kind == CALLABLE or is_vector:
+            registers.append(FIRST_VGPR + vgprs)
+            vgprs += 1
+        else:
+            registers.append(sgprs)
+            sgprs += 1
+    if sgprs > _SHADER_SGPRS or vgprs > _GRAPHICS_VGPRS:
+        b.refuse(f"a shader with results in more than {_SHADER_SGPRS} SGPRs or {_GRAPHICS_VGPRS} VGPRs")
+    return registers

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from typing import final
 
-from wavec.backend.legalise import addresses, convention, kernel_arguments, memory, symbols, vectors
+from wavec.backend.legalise import (
+    addresses,
+    calls,
+    convention,
+    inputs,
+    kernel_arguments,
+    memory,
+    stack,
+    symbols,
+    vectors,
+)
 from wavec.backend.legalise.intrinsics import lower_intrinsic
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.memory_model import lower_fence
 from wavec.backend.legalise.operations import split
 from wavec.backend.legalise.parts import composite, elements_of, flatten, part_types, unflatten
+from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import bare_edge
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
@@ -24,16 +35,18 @@ from wavec.rules.matcher import Matcher, is_same
 from wavec.target import Target
 
 
-def legalise(module: Module, function: Function, output: MachineFunction, target: Target) -> None:
+def legalise(module: Module, function: Function, output: MachineFunction, target: Target, linkage: Linkage) -> None:
     """Takes a function whose divergence is known, and fills in what it can of `output.interface`."""
     remove_dead_values(function)
-    _Legaliser(module, function, output, target).run()
+    _Legaliser(module, function, output, target, linkage).run()
 
 
 @final
 class _Legaliser(Lowering):
-    def __init__(self, module: Module, function: Function, output: MachineFunction, target: Target) -> None:
-        super().__init__(module, function, output, target)
+    def __init__(
+        self, module: Module, function: Function, output: MachineFunction, target: Target, linkage: Linkage
+    ) -> None:
+        super().__init__(module, function, output, target, linkage)
         self.fusions = Matcher(target, FUSE)
         self.lowerings = Matcher(target, LOWER)
         self.sign_extended_loads: set[Value] = set()
@@ -45,7 +58,7 @@ class _Legaliser(Lowering):
         function = self.function
         self._survey()
         self.position = function.position
-        symbols.lay_out_lds(self)
+        self.interface.lds_size = self.linkage.lds.size(function)
         bodies = [block.values for block in function.blocks]
         bare_edges = [bare_edge(block) for block in function.blocks]
         for block in function.blocks:
@@ -62,7 +75,9 @@ class _Legaliser(Lowering):
         function.blocks[0].values[:0] = self.inputs.values()
         function.arguments = []
         remove_dead_values(function)
-        self._enable_inputs()
+        inputs.note_inputs(self)
+        if self.uses_hidden_arguments:
+            kernel_arguments.add_hidden_arguments(self)
 
     def _survey(self) -> None:
         """What has to be known before the values that it concerns are reached."""
@@ -72,13 +87,9 @@ class _Legaliser(Lowering):
                     self.sign_extended_loads.add(value.args[0])
                 elif value.op == ops.INTRINSIC and value.text in WORKITEM_IDS:
                     self.interface.workitem_ids = max(self.interface.workitem_ids, WORKITEM_IDS.index(value.text) + 1)
-
-    def _enable_inputs(self) -> None:
-        if self.output.kind == KERNEL:
-            used = [value.text for value in self.inputs.values() if value.uses and value.text]
-            self.interface.inputs = list(dict.fromkeys(used + self.forced_inputs))
-            if self.uses_hidden_arguments:
-                kernel_arguments.add_hidden_arguments(self)
+                elif value.op == ops.CALL:
+                    dimensions = calls.workitem_ids_needed(self, value)
+                    self.interface.workitem_ids = max(self.interface.workitem_ids, dimensions)
 
     def _lower_block(self, block: Block, body: list[Value], edge: Block | None) -> None:
         self.block = block
@@ -157,8 +168,12 @@ class _Legaliser(Lowering):
         op = original.op
         if ops.ALLOCA <= op <= ops.FENCE:
             return self._lower_memory(original)
-        if op in (ops.CALL, ops.ASM):
-            self.refuse("a call" if op == ops.CALL else "inline assembly")
+        if op == ops.CALL:
+            return calls.lower_call(self, original)
+        if op == ops.ASM:
+            from wavec.backend.legalise.assembly import lower_assembly  # the parser takes long to import
+
+            return lower_assembly(self, original)
         match = self.fusions.find(original, original.block)
         if match is not None:
             match.values = [value if value.type is VOID else self.legal(value) for value in match.values]
@@ -179,7 +194,7 @@ class _Legaliser(Lowering):
         if op == ops.LOAD:
             return memory.lower_load(self, original, original in self.sign_extended_loads)
         if op == ops.ALLOCA:
-            return symbols.allocate_on_stack(self, original)
+            return stack.lower_alloca(self, original)
         if op == ops.STORE:
             memory.lower_store(self, original)
         elif op == ops.FENCE:

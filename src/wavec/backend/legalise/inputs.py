@@ -6,12 +6,13 @@ from typing import Final
 
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, whole, words_of
+from wavec.backend.legalise.pinned import Pinned
 from wavec.ir import ops, types
 from wavec.ir.types import I32, I64, align_up
 from wavec.ir.values import Value
 from wavec.isa.instruction import READ_ONLY
 from wavec.isa.operands import FIRST_TTMP, FIRST_VGPR, PRIVATE_BASE, SHARED_BASE
-from wavec.mir.function import KERNEL, SHADER
+from wavec.mir.function import CALLABLE, KERNEL, SHADER
 from wavec.optimise.builder import word
 
 # Where a called function finds what its kernel was given.
@@ -28,6 +29,8 @@ def _input(b: Lowering, name: str, index: int, zeros: int = 0) -> Value:
         b.refuse(f"{name} in a shader")
     if b.output.kind == KERNEL:
         return b.input(name, index, zeros=zeros)
+    if name not in PASSED_IN:
+        return word(0)  # as LLVM has it: a function does not know its kernel's arguments
     return b.register_input(PASSED_IN[name] + index, zeros)
 
 
@@ -69,7 +72,48 @@ def workitem_id(b: Lowering, dimension: int) -> Value:
         packed = b.register_input(FIRST_VGPR, (I32.mask if possible < 1024 else I32.mask >> 2) ^ possible)
     else:
         packed = b.register_input(PASSED_WORKITEM_IDS)
+        b.forced_inputs.append("workitem_id_" + "xyz"[dimension])
     return b.make(ops.UBFE, I32, [packed, word(10 * dimension), word(max(1, sizes[dimension].bit_length()))])
+
+
+def packed_workitem_ids(b: Lowering, dimensions: int) -> Value:
+    """Ten bits for each, as a callee expects them."""
+    ids = [workitem_id(b, each) for each in range(dimensions)]
+    if b.output.kind == CALLABLE or b.chip.has_packed_work_item_ids:
+        return b.register_input(PASSED_WORKITEM_IDS if b.output.kind == CALLABLE else FIRST_VGPR)
+    packed = ids[0]
+    for each in range(1, dimensions):
+        packed = b.binary(ops.OR, packed, b.with_constant(ops.SHL, ids[each], 10 * each))
+    return packed
+
+
+def pass_on(b: Lowering, name: str, call: Pinned) -> None:
+    """Gives a callee one of PASSED_IN."""
+    if name.startswith("workgroup_id"):
+        id = workgroup_id(b, "xyz".index(name[-1]))
+        if not b.chip.has_architected_sgprs:  # or else the callee finds it where the hardware put it
+            call.take_in(PASSED_IN[name], id)
+        return
+    pair = implicit_arguments(b) if name == "implicitarg_ptr" else input_pair(b, name)
+    for index, part in enumerate(words_of(b, pair)):
+        call.take_in(PASSED_IN[name] + index, part)
+
+
+def note_inputs(b: Lowering) -> None:
+    """Once the function is legal: a kernel has to enable those that it reads, and a caller to pass them."""
+    used = [value for value in b.inputs.values() if value.uses]
+    if b.output.kind == KERNEL:
+        b.interface.inputs = list(dict.fromkeys([value.text for value in used if value.text] + b.forced_inputs))
+    elif b.output.kind == CALLABLE:
+        registers = [value.imm for value in used] if b.function.convention != "amdgpu_gfx" else []
+        names = [name for name, first in PASSED_IN.items() if first in registers or _is_pair_in(first, registers)]
+        b.interface.inputs = list(dict.fromkeys(names + b.forced_inputs))
+        if b.function.linkage in ("external", "internal", "private"):
+            b.linkage.interfaces[b.function.name] = b.interface
+
+
+def _is_pair_in(first: int, registers: list[int]) -> bool:
+    return first < PASSED_IN["workgroup_id_x"] and first + 1 in registers
 
 
 def aperture(b: Lowering, space: int) -> Value:

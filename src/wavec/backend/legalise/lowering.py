@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, NoReturn
 
+from wavec.backend.linkage import Linkage
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
@@ -27,14 +28,19 @@ def legal_type(type: Type) -> Type:
 class Lowering(Builder):
     """`make` takes any type, and splits it. `settle` and the methods here take only legal values."""
 
-    def __init__(self, module: Module, function: Function, output: MachineFunction, target: Target) -> None:
+    def __init__(
+        self, module: Module, function: Function, output: MachineFunction, target: Target, linkage: Linkage
+    ) -> None:
         super().__init__(target, WORDS, function.blocks[0])
         self.module = module
         self.function = function
         self.output = output
         self.interface = output.interface
-        self.is_hsa = "amdhsa" in module.triple
-        self.lds_offsets: dict[str, int] = {}
+        self.linkage = linkage
+        self.system = [*module.triple.split("-"), "", ""][2]  # such as amdhsa, amdpal or mesa3d
+        self.is_hsa = self.system == "amdhsa"
+        self.addresses: dict[str, Value] = {}  # of symbols
+        self.result_address: Value | None = None  # of a result that is too large for registers
         self.inputs: dict[tuple[str, int], Value] = {}
         self.forced_inputs: list[str] = []  # to enable though no INPUT names them
         self.uses_hidden_arguments = False

@@ -1,56 +1,64 @@
-"""The addresses of variables: in LDS, on the stack and in global memory."""
+"""The addresses of variables and functions."""
 
 from __future__ import annotations
 
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.parts import words_of
+from wavec.backend.variables import IN_MEMORY
 from wavec.ir import ops, types
-from wavec.ir.module import Variable
-from wavec.ir.types import I32, align_up
+from wavec.ir.types import I64
 from wavec.ir.values import Value
-from wavec.mir.function import CALLABLE
+from wavec.isa import operands
+from wavec.isa.instruction import READ_ONLY, Instruction
+from wavec.mir import pseudo
 from wavec.optimise.builder import word
 
 
-def lay_out_lds(b: Lowering) -> None:
-    """Give an offset to each LDS variable that the function names. Those of no size share the end."""
-    if not any(variable.space == types.LOCAL for variable in b.module.variables.values()):
-        return
-    used = [variable for variable in _variables_named(b) if variable.space == types.LOCAL]
-    if used and b.output.kind == CALLABLE:
-        b.refuse("an LDS variable outside a kernel")
-    end = 0
-    for variable in sorted(used, key=lambda each: (each.type.size == 0, -each.align)):
-        end = b.lds_offsets[variable.name] = align_up(end, variable.align)
-        end += variable.type.size
-    b.interface.lds_size = end
-
-
-def _variables_named(b: Lowering) -> list[Variable]:
-    found: dict[str, Variable] = {}
-    work = [value for block in b.function.blocks for value in block.phis + block.values]
-    while work:
-        for arg in work.pop().args:
-            if arg.op == ops.SYMBOL and arg.text in b.module.variables:
-                found[arg.text] = b.module.variables[arg.text]
-            elif arg.block is None and arg.args:
-                work.append(arg)
-    return list(found.values())
-
-
 def symbol_address(b: Lowering, symbol: Value) -> Value:
-    if symbol.text not in b.lds_offsets:
-        b.refuse(f"the address of @{symbol.text}")
-    return word(b.lds_offsets[symbol.text])
+    name, space = symbol.text, symbol.type.space
+    if space == types.LOCAL:
+        return word(b.linkage.lds.offset(b.function, name))
+    if space not in IN_MEMORY:
+        b.refuse(f"a global variable in address space {space}")
+    address = b.addresses.get(name)
+    if address is None or address.block is None or not address.block.dominates(b.block):
+        address = b.addresses[name] = _outside_loops(b, name)
+    return words_of(b, address)[0] if space == types.CONSTANT_32BIT else address
 
 
-def allocate_on_stack(b: Lowering, alloca: Value) -> Value:
-    """An ALLOCA of no arguments, whose `imm` is its offset in the frame."""
-    size, output = alloca.args[0], b.output
-    if size.op != ops.CONST or alloca.block is not b.function.blocks[0]:
-        b.refuse("a dynamic alloca")
-    offset = align_up(output.frame_size, alloca.imm)
-    output.frame_size = offset + size.imm
-    output.frame_align = max(output.frame_align, alloca.imm)
-    address = Value(ops.ALLOCA, I32, [], offset, 0, b.position)
-    address.zeros = 0xFFE00000 | (alloca.imm - 1)
-    return b.append(address)
+def _outside_loops(b: Lowering, name: str) -> Value:
+    here = home = b.block
+    while home.loop is not None:
+        assert home.loop.header.dominator is not None
+        home = home.loop.header.dominator
+    terminator = [] if home is here else [home.values.pop()]
+    b.block = home
+    address = _address(b, name)
+    b.block = here
+    home.values += terminator
+    return address
+
+
+def _address(b: Lowering, name: str) -> Value:
+    b.linkage.referenced.add(name)
+    if b.system in ("amdpal", "mesa3d"):  # their loaders patch the code
+        relocation = "abs32"
+    else:
+        relocation = "gotpcrel32" if _is_preemptible(b, name) else "rel32"
+    address = b.issue(Instruction(pseudo.ADDRESS, [], [operands.symbol(name, relocation)]), I64, [])
+    if relocation == "gotpcrel32":
+        entry = b.instruction("s_load_b64")
+        entry.alias = READ_ONLY
+        address = b.issue(entry, I64, [address, NO_OPERAND], ops.READS)
+    if name in b.module.variables:
+        address.zeros = b.module.variables[name].align - 1
+    return address
+
+
+def _is_preemptible(b: Lowering, name: str) -> bool:
+    """Whether the loader may choose another code object's definition."""
+    if name in b.module.variables:
+        linkage, visibility = b.module.variables[name].linkage, b.module.variables[name].visibility
+    else:
+        linkage, visibility = b.module.functions[name].linkage, b.module.functions[name].visibility
+    return linkage == "extern_weak" or (visibility == "default" and linkage not in ("internal", "private"))

@@ -7,7 +7,7 @@ from typing import final
 from wavec.backend.divergence import Route, first_of
 from wavec.backend.normalise import bare_edge
 from wavec.backend.select import masks, variables
-from wavec.backend.select.boundary import write_entry, write_return
+from wavec.backend.select.boundary import write_entry, write_pinned, write_return
 from wavec.backend.select.cover import Cover
 from wavec.backend.select.masks import MaskPlan
 from wavec.backend.select.writer import Writer
@@ -157,6 +157,8 @@ class _Flow:
     def _write(self, value: Value) -> None:
         if value.op == ops.HOLD and value.type is I1:
             variables.set_in_active_lanes(self.writer, value.id, self.writer.mask(value.args[0]))
+        elif value.op == ops.CALL:
+            write_pinned(self.writer, value)
         elif value.op != ops.INPUT:
             self.writer.write(value)
 

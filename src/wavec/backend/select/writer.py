@@ -99,8 +99,8 @@ class Writer:
         if instruction is not None:
             self._write_instruction(value, instruction)
         elif value.op == ops.ALLOCA:
-            is_kernel = self.function.kind == KERNEL
-            self.results[value.id] = immediate(value.imm) if is_kernel else symbol("", "frame", value.imm)
+            is_known = self.function.kind == KERNEL and value.text == "frame"
+            self.results[value.id] = immediate(value.imm) if is_known else symbol("", value.text, value.imm)
         elif value.op == ops.HOLD:
             self.results[value.id] = self.in_bank(self.operand(value.args[0]), VGPR)
         else:

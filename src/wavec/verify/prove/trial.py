@@ -11,6 +11,7 @@ import z3
 
 from wavec.api import finish
 from wavec.backend.job import Job, start_module
+from wavec.backend.linkage import Linkage
 from wavec.emulator.launch import run
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
@@ -112,7 +113,7 @@ class _Kernel:
         output, function = start_module(module, options), module.functions["trial"]
         function.attributes = self.example.attributes()
         analyse(function)
-        job = Job(module, function, options)
+        job = Job(module, function, options, Linkage(module, output.code_object_version))
         if not self.is_legal:
             self._graft(job)
         for ir_pass in IR_PASSES.values():
