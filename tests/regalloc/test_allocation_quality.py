@@ -111,19 +111,20 @@ def test_an_early_exit_costs_no_save_or_restore_of_exec():
     assert going_on[1:3] == ["s_and_saveexec_b32", "s_cbranch_execz"]
 
 
-def load_and_store(count, store_alias):
+def load_and_store(count, store_alias, distance):
     text = ENTRY
     for n in range(count):
         text += f"%v_x{n} = global_load_b32 %v0, {{%s0 %s1}} offset={4 * n} alias=1\n"
-        text += f"global_store_b32 %v0, {{%s0 %s1}}, %v_x{n} offset={4 * n} alias={store_alias}\n"
+        text += f"global_store_b32 %v0, {{%s0 %s1}}, %v_x{n} offset={4 * n + distance} alias={store_alias}\n"
     return parse(text + "s_endpgm")
 
 
 def test_loads_pass_only_the_stores_that_they_cannot_alias():
-    apart, together = load_and_store(3, 2), load_and_store(3, 1)
-    schedule(apart)
-    schedule(together)
-    assert names(apart)[1:-1] == ["global_load_b32"] * 3 + ["global_store_b32"] * 3
+    other_class, other_bytes, together = load_and_store(3, 2, 4), load_and_store(3, 1, 0), load_and_store(3, 1, 4)
+    for function in (other_class, other_bytes, together):
+        schedule(function)
+    for apart in (other_class, other_bytes):
+        assert names(apart)[1:-1] == ["global_load_b32"] * 3 + ["global_store_b32"] * 3
     assert names(together)[1:-1] == ["global_load_b32", "global_store_b32"] * 3
 
 
