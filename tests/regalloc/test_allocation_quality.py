@@ -134,7 +134,7 @@ def test_scheduling_interleaves_loads_that_would_not_fit_with_their_uses():
     text += "".join(f"%v_sum{n + 1} = v_add_f32 %v_sum{n}, %v_x{n}\n" for n in range(300))
     function = parse(text + "global_store_b32 %v0, {%s0 %s1}, %v_sum300\ns_endpgm")
     schedule(function)
-    assert finish(function).vgprs <= 64
+    assert function.chip.waves_for_vgprs(finish(function).vgprs) == function.chip.max_waves
     assert function.frame_size == 0
 
 
