@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from wavec.backend.divergence import Route, find_divergence
+from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
 from wavec.backend.legalise.driver import legalise
 from wavec.backend.linkage import Linkage
@@ -52,6 +53,9 @@ class Job:
 
     def find_divergence(self) -> None:
         self.route = find_divergence(self.function, self.target)
+        if expand_by_divergence(self.module, self.function, self.target):
+            normalise(self.function)
+            self.route = find_divergence(self.function, self.target)
 
     def legalise(self) -> None:
         legalise(self.module, self.function, self.output, self.target, self.linkage)

@@ -156,7 +156,7 @@ LOAD: Final = 133  # args: address
 STORE: Final = 134  # args: address, value
 ATOMIC: Final = 135  # args: address, value; indices[0] is an index into ATOMIC_KINDS
 CMPXCHG: Final = 136  # args: address, expected, new; the ordering covers failure too
-FENCE: Final = 137
+FENCE: Final = 137  # imm is a set of ORDERS_ bits, or 0 for all memory
 CALL: Final = 138  # args[0] is the callee; `site` holds the convention and attributes
 INTRINSIC: Final = 139  # text is its name without `llvm.` and type suffixes; `site` as for CALL
 ASM: Final = 140  # text is the template; `site` holds the constraints
@@ -183,6 +183,9 @@ ATOMIC_KINDS: Final = (
     "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub", "fmax", "fmin",
     "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum",
 )  # fmt: skip
+
+ORDERS_GLOBAL: Final = 1
+ORDERS_LOCAL: Final = 2
 
 # Flags. The first group are promises: dropping one is always right.
 NUW: Final = 1 << 0

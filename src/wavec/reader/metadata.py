@@ -16,7 +16,8 @@ from wavec.reader.scanner import Scanner
 from wavec.reader.state import NodeUse, State
 from wavec.reader.type_syntax import read_type
 
-_NODES_WITH_CONTENT: Final = ("range", "fpmath", "noalias.addrspace")
+_NODES_WITH_CONTENT: Final = ("range", "fpmath", "noalias.addrspace", "mmra")
+_FENCED_MEMORY: Final = {"global": ops.ORDERS_GLOBAL, "local": ops.ORDERS_LOCAL}
 
 
 def read_node_use(scanner: Scanner, kind: str) -> NodeUse:
@@ -112,7 +113,8 @@ def _read_item(state: State) -> Value:
         scanner.advance()
         item.text = scanner.take_text()
     elif not scanner.accept_word("null"):
-        _skip_node(scanner)
+        item.position = scanner.start
+        item.name = _skip_node(scanner)
     return item
 
 
@@ -131,7 +133,9 @@ def apply_metadata(state: State) -> None:
         items = parsed.get(use.name) if use.name else None
         if items is None:
             items = parsed[use.name] = _items(state, use)
-        if items:
+        if use.kind == "mmra":
+            _apply_relaxations(state, value, items)
+        elif items:
             _apply_to_value(value, use.kind, items)
     for function, use in state.function_nodes:
         function.metadata[use.kind] = _texts(_items(state, use))
@@ -142,6 +146,15 @@ def apply_metadata(state: State) -> None:
             flags[texts[1]] = texts[2]
     for use in state.named_nodes.get("opencl.ocl.version", [])[:1]:
         flags[use.kind] = ",".join(_texts(_items(state, use)))
+
+
+def _apply_relaxations(state: State, value: Value, items: list[Value]) -> None:
+    """The node is one tag, which is a pair of strings, or a list of tags."""
+    if value.op == ops.FENCE:
+        nested = [_items(state, NodeUse("mmra", item.name, item.position)) for item in items if item.position]
+        for tag in nested or [items]:
+            if len(tag) == 2 and tag[0].text == "amdgpu-synchronize-as":
+                value.imm |= _FENCED_MEMORY.get(tag[1].text, 0)
 
 
 def _apply_to_value(value: Value, kind: str, items: list[Value]) -> None:

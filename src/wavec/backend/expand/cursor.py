@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import final
 
 from wavec.ir import ops
+from wavec.ir.copy import copy_value
 from wavec.ir.edit import add_phi, branch, jump, new_block
 from wavec.ir.module import Function, Module
 from wavec.ir.offsets import index_type
@@ -61,6 +63,12 @@ class Cursor:
         value.text, value.site = name, CallSite("ccc", Attributes({}), Attributes({}), [Attributes({}) for _ in args])
         return value
 
+    def repeat(self, value: Value, args: list[Value]) -> Value:
+        """The same operation on other arguments."""
+        copy = copy_value(value)
+        copy.args = args
+        return self.block.append(copy)
+
     def begin_if(self, condition: Value) -> Block:
         """Go on where the condition holds. Returns the other side, for `otherwise` or `end_if`."""
         taken, other = new_block(self.function), new_block(self.function)
@@ -94,3 +102,31 @@ class Cursor:
 
     def phi(self, args: list[Value]) -> Value:
         return add_phi(self.block, args[0].type, args, self.position)
+
+
+Expansion = Callable[[Cursor, Value], Value]
+
+
+def replace_all(cursor: Cursor, wanted: dict[Value, Expansion]) -> None:
+    homes = {value.block for value in wanted}
+    for block in [block for block in cursor.function.blocks if block in homes]:
+        _rewrite(cursor, block, wanted)
+    cursor.function.apply_forwards()
+
+
+def _rewrite(cursor: Cursor, block: Block, wanted: dict[Value, Expansion]) -> None:
+    values, succs = block.values, block.succs
+    block.values, block.succs, cursor.block = [], [], block
+    for value in values:
+        expansion = wanted.get(value)
+        if expansion is None:
+            cursor.block.append(value)
+            continue
+        cursor.position = value.position
+        value.args = [arg.resolved() for arg in value.args]
+        replacement = value.forward = expansion(cursor, value)
+        if replacement.block is not None:
+            replacement.level = max(replacement.level, value.level)  # later expansions ask for it
+    cursor.block.succs = succs
+    for succ in succs:
+        succ.preds[succ.preds.index(block)] = cursor.block

@@ -65,6 +65,9 @@ def summed(b: Lowering, pointer: Value) -> Value:
 
 def add_to_pointer(b: Lowering, pointer: Value, index: Value, scale: int) -> Value:
     type, address = pointer.type, address_of(pointer)
+    if type.bits > 128:  # a buffer pointer, whose lowest word is the offset
+        words = words_of(b, pointer)
+        return from_words(b, type, [summed(b, add_to_pointer(b, words[0], index, scale)), *words[1:]])
     if type is not I32 and type is not I64:
         b.refuse(f"arithmetic on a {type.bits}-bit pointer")
     if index.op == ops.CONST:
@@ -137,6 +140,8 @@ def cast_space(b: Lowering, pointer: Value, source: int, target: int, may_be_nul
     segments, old, new = (types.LOCAL, types.PRIVATE), types.pointer(source).bits, types.pointer(target).bits
     if old == new == 64:
         return pointer
+    if source == types.BUFFER_RESOURCE and new > old:
+        return from_words(b, types.pointer(target), [word(0)] * ((new - old) // 32) + words_of(b, pointer))
     low = words_of(b, pointer)[0]
     if source in segments and target == types.FLAT:
         flat = from_words(b, I64, [low, aperture(b, source)])

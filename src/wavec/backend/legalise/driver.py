@@ -15,6 +15,7 @@ from wavec.backend.legalise import (
     symbols,
     vectors,
 )
+from wavec.backend.legalise.atomics import lower_atomic
 from wavec.backend.legalise.intrinsics import lower_intrinsic
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.memory_model import lower_fence
@@ -195,12 +196,12 @@ class _Legaliser(Lowering):
             return memory.lower_load(self, original, original in self.sign_extended_loads)
         if op == ops.ALLOCA:
             return stack.lower_alloca(self, original)
+        if op in (ops.ATOMIC, ops.CMPXCHG):
+            return lower_atomic(self, original)
         if op == ops.STORE:
             memory.lower_store(self, original)
-        elif op == ops.FENCE:
-            lower_fence(self, original)
         else:
-            self.refuse("an atomic operation")
+            lower_fence(self, original)
         return undef(VOID)
 
     def _cast(self, original: Value, pointers: Value) -> Value:

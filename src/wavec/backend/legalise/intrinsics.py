@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from wavec.backend.legalise import inputs, matrix, wave_control
+from wavec.backend.legalise import buffers, inputs, matrix, wave_control
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir.values import Value
 
@@ -20,6 +20,7 @@ _HANDLERS: Final[dict[str, Handler]] = {
     "amdgcn.queue.ptr": lambda b, _, __: inputs.input_pair(b, "queue_ptr"),
     "amdgcn.kernarg.segment.ptr": lambda b, _, __: inputs.input_pair(b, "kernarg_segment_ptr"),
     "amdgcn.implicitarg.ptr": lambda b, _, __: inputs.implicit_arguments(b),
+    **buffers.HANDLERS,
     **matrix.HANDLERS,
     **wave_control.HANDLERS,
 }

@@ -4,25 +4,36 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from wavec.backend.atomic_forms import memory_prefix
 from wavec.backend.divergence import is_read_only
 from wavec.backend.legalise.addresses import Address, address_of, cast_space
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
-from wavec.backend.legalise.memory_model import cache_bits, order_after, order_before
-from wavec.backend.legalise.modes import buffer_operands, flat_operands, lds_base, private_base
+from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.memory_model import ORDERING_FLAGS, Ordering
+from wavec.backend.legalise.modes import (
+    Buffer,
+    addr64_operands,
+    buffer_operands,
+    fat_pointer_parts,
+    flat_operands,
+    lds_base,
+    private_base,
+    scalar_operands,
+)
 from wavec.backend.legalise.parts import (
     bits_at,
     composite,
     elements_of,
     from_words,
     joined,
-    whole,
     words_of,
     zero_extended,
 )
 from wavec.ir import ops, types
 from wavec.ir.types import ARRAY, I32, STRUCT, VOID, Type, integer
 from wavec.ir.values import DIVERGENT, SCALAR, Value
+from wavec.isa import opcode
 from wavec.isa.instruction import MAY_ALIAS, ORDERED, READ_ONLY, Instruction
+from wavec.optimise.builder import word
 
 _MAX_ROOT_STEPS: Final = 12
 
@@ -31,22 +42,42 @@ _MAX_ROOT_STEPS: Final = 12
 class Access:
     """What the pieces of one load or store have in common."""
 
-    def __init__(self, space: int, flags: int, alias: int) -> None:
+    def __init__(self, space: int, alias: int) -> None:
         self.space = space
-        self.flags = flags
         self.alias = alias
         self.cache = 0
         self.scalar = False  # may go through the scalar cache
         self.signed = False  # a narrow load that is only ever sign-extended
+        self.ordering: Ordering | None = None
+        self.buffer: Buffer | None = None  # the address is then an offset into it
+
+    def order(self, ordering: Ordering) -> None:
+        self.ordering = ordering
+        self.cache |= ordering.cache_bits()
+
+    def begin(self) -> None:
+        if self.ordering is not None:
+            self.ordering.before()
+
+    def end(self, returns: bool) -> None:
+        if self.ordering is not None:
+            self.ordering.after(returns)
 
 
-def describe(b: Lowering, original: Value) -> Access:
-    space = original.args[0].type.space
-    access = Access(types.CONSTANT if space == types.CONSTANT_32BIT else space, original.flags, _alias(b, original))
-    if access.space == types.REGION or access.space > types.PRIVATE:
+def describe(b: Lowering, original: Value) -> tuple[Access, Address]:
+    pointer, space = b.legal(original.args[0]), original.args[0].type.space
+    if space == types.CONSTANT_32BIT:
+        pointer, space = cast_space(b, pointer, space, types.CONSTANT, False), types.CONSTANT
+    access = Access(space, _alias(b, original))
+    if space in (types.BUFFER_POINTER, types.BUFFER_STRIDED):
+        access.buffer, pointer = fat_pointer_parts(b, pointer)
+    elif space == types.REGION:
+        b.refuse("access to the global data share (address space 2)")
+    elif space > types.PRIVATE:
         b.refuse(f"memory access in address space {space}")
-    access.cache = cache_bits(b, original)
-    return access
+    if original.flags & ORDERING_FLAGS:
+        access.order(Ordering(b, original.op, original.flags, original.text, space))
+    return access, address_of(pointer)
 
 
 def _alias(b: Lowering, original: Value) -> int:
@@ -64,28 +95,29 @@ def _alias(b: Lowering, original: Value) -> int:
     return READ_ONLY if b.function.is_kernel and b.function.params[root.imm].has("readonly") else root.imm + 1
 
 
-def pointer_of(b: Lowering, original: Value) -> Address:
-    pointer, space = b.legal(original.args[0]), original.args[0].type.space
-    return address_of(
-        cast_space(b, pointer, space, types.CONSTANT, False) if space == types.CONSTANT_32BIT else pointer
-    )
-
-
 def lower_load(b: Lowering, original: Value, signed: bool) -> Value:
-    access, address = describe(b, original), pointer_of(b, original)
+    access, address = describe(b, original)
     access.scalar, access.signed = is_read_only(original), signed
-    order_before(b, original)
+    _check_atomic_size(b, original, original.type)
+    access.begin()
     result = load(b, access, address, original.type, original.imm)
-    order_after(b, original)
+    access.end(True)
     return result
 
 
 def lower_store(b: Lowering, original: Value) -> None:
-    access, address, data = describe(b, original), pointer_of(b, original), b.legal(original.args[1])
+    access, address = describe(b, original)
+    data = b.legal(original.args[1])
+    _check_atomic_size(b, original, data.type)
     if data.op != ops.UNDEF or access.alias == ORDERED:
-        order_before(b, original)
+        access.begin()
         store(b, access, address, data, original.imm)
-        order_after(b, original)
+        access.end(False)
+
+
+def _check_atomic_size(b: Lowering, original: Value, type: Type) -> None:
+    if original.flags & ops.MONOTONIC and (type.store_size > min(8, original.imm) or type.size != type.store_size):
+        b.refuse(f"an atomic access to {type.name} with alignment {original.imm}")
 
 
 def _aligned(align: int, offset: int) -> int:
@@ -122,16 +154,34 @@ def load(b: Lowering, access: Access, address: Address, type: Type, align: int) 
 
 
 def scalar_load(b: Lowering, address: Address, count: int, alias: int) -> list[Value]:
+    return scalar_access(b, Access(types.CONSTANT, alias), address, 4 * count)
+
+
+def scalar_access(b: Lowering, access: Access, address: Address, size: int) -> list[Value]:
+    """Loads whole words, or on chips that can, one or two bytes."""
+    prefix = "s_buffer_load_" if access.space == types.BUFFER_POINTER else "s_load_"
     words: list[Value] = []
-    while len(words) < count:
-        left = count - len(words)
+    while 4 * len(words) < size:
+        left = (size + 3 >> 2) - len(words)
         step = 3 if left == 3 and b.chip.has_scalar_dwordx3 else min(16, 1 << (left.bit_length() - 1))
-        place = address.moved(4 * len(words))
-        place = place.within(b, 0, 0 if place.offset & 3 else b.chip.max_smem_offset | 3)
-        template = b.instruction(f"s_load_b{32 * step}")
-        template.offset, template.alias = place.offset, alias
-        words += words_of(b, b.issue(template, integer(32 * step), [whole(b, place.base), NO_OPERAND], ops.READS))
+        template = b.instruction(prefix + _load_suffix(size if size < 3 else 4 * step, access.signed))
+        template.alias, template.cache = access.alias, access.cache
+        args = scalar_operands(b, template, address.moved(4 * len(words)), size)
+        words += words_of(b, _extended(b.issue(template, integer(32 * step), args, ops.READS), size, access.signed))
     return words
+
+
+def _load_suffix(size: int, signed: bool) -> str:
+    return f"{'b' if size >= 4 else 'i' if signed else 'u'}{8 * size}"
+
+
+def _extended(loaded: Value, size: int, signed: bool) -> Value:
+    """Notes what a narrow load leaves in the rest of its word."""
+    if size < 3 and signed:
+        loaded.sign_bits = 33 - 8 * size
+    elif size < 3:
+        loaded.zeros = I32.mask & -(1 << 8 * size)
+    return loaded
 
 
 def store(b: Lowering, access: Access, address: Address, data: Value, align: int) -> None:
@@ -145,7 +195,7 @@ def store(b: Lowering, access: Access, address: Address, data: Value, align: int
     while done < type.store_size:
         step = _piece_size(b, access, type.store_size - done, _aligned(align, done), done)
         piece = bits_at(b, words, 8 * done, 8 * step)
-        _access(b, access, address.moved(done), f"store_b{8 * step}", VOID, piece, _aligned(align, done))
+        _piece(b, access, address.moved(done), f"store_b{8 * step}", VOID, piece, _aligned(align, done))
         done += step
 
 
@@ -169,70 +219,74 @@ def _piece_size(b: Lowering, access: Access, left: int, align: int, done: int) -
 
 def _load_piece(b: Lowering, access: Access, address: Address, size: int, align: int, alone: bool) -> Value:
     signed = access.signed and alone
-    name = f"load_{'b' if size >= 4 else 'i' if signed else 'u'}{8 * size}"
-    piece = _access(b, access, address, name, integer(8 * size) if size > 4 else I32, [], align)
-    if size < 4 and signed:
-        piece.sign_bits = 33 - 8 * size
-    elif size < 4:
-        piece.zeros = I32.mask & -(1 << 8 * size)
-    return piece
+    type = integer(8 * size) if size > 4 else I32
+    return _extended(_piece(b, access, address, "load_" + _load_suffix(size, signed), type, [], align), size, signed)
 
 
-def _access(
+def _piece(
     b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value], align: int
 ) -> Value:
-    """One instruction. `name` is its opcode without the prefix of the address space."""
-    flags = ops.WRITES if data or access.alias == ORDERED else ops.READS
-    if access.space == types.LOCAL:
-        template, args = _lds_access(b, address, name, data, align, max(type.words, len(data)))
-    elif access.space == types.PRIVATE:
-        return _private_access(b, access, address, name, type, data, flags)
-    else:
-        template, args = global_access(b, access.space, address, name)
-        args += [joined(b, data)] if data else []
-    template.cache, template.alias = 0 if access.space == types.LOCAL else access.cache, access.alias
-    result = b.issue(template, type, args, flags)
+    if access.space == types.PRIVATE:
+        return _private_access(b, access, address, name, type, data)
+    words = max(type.words, len(data))
+    if access.space == types.LOCAL and words in (2, 4) and (align < 4 * words or not b.has("ds_" + name)):
+        name = f"{'store' if data else 'load'}_2addr_b{16 * words}"
+    return issue_access(b, access, address, name, type, data)
+
+
+def issue_access(b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value]) -> Value:
+    """One instruction, outside private memory. `name` is its opcode without the prefix of the address space."""
+    template = b.instruction(memory_prefix(b.chip, access.space, b.is_hsa) + name)
+    args = address_operands(b, access, template, address)
+    if len(template.opcode.srcs) == len(args) + 2:
+        args += [joined(b, data[: len(data) // 2]), joined(b, data[len(data) // 2 :])]
+    elif data:
+        args.append(joined(b, data))
+    if template.opcode.flags & opcode.READS_M0:
+        args.append(word(-1))  # the limit of LDS addresses
+    result = b.issue(template, type, args, _effect(access, data))
     if access.space == types.FLAT:
         result.level = DIVERGENT
     return result
 
 
-def global_access(b: Lowering, space: int, address: Address, name: str) -> tuple[Instruction, list[Value]]:
-    """The instruction and address operands for flat, global or constant memory."""
-    chip = b.chip
-    if space != types.FLAT and chip.has_addr64 and not (b.is_hsa and chip.has_flat):
-        template = b.instruction("buffer_" + name)
-        return template, buffer_operands(b, template, address)
-    is_global = space != types.FLAT and chip.has_global
-    template = b.instruction(("global_" if is_global else "flat_") + name)
-    if space != types.FLAT and not is_global:
+def address_operands(b: Lowering, access: Access, template: Instruction, address: Address) -> list[Value]:
+    """Also sets the template's modifiers."""
+    unit = template.opcode.unit
+    template.alias = access.alias
+    if unit == opcode.LDS:
+        return [_lds_operand(b, template, address)]
+    template.cache = access.cache
+    if access.buffer is not None:
+        return buffer_operands(b, template, access.buffer, address)
+    if unit == opcode.BUFFER:
+        return addr64_operands(b, template, address)
+    if unit == opcode.FLAT and access.space != types.FLAT:
         template.fields = {"global": 1}  # so it never counts as an LDS access
-    return template, flat_operands(b, template, address, is_global)
+    return flat_operands(b, template, address, unit == opcode.GLOBAL)
 
 
-def _lds_access(
-    b: Lowering, address: Address, name: str, data: list[Value], align: int, words: int
-) -> tuple[Instruction, list[Value]]:
-    half = 2 * words  # in bytes
-    if words in (2, 4) and (align < 4 * words or not b.has("ds_" + name)):
-        place = lds_base(b, address, 254 * half if address.offset % half == 0 else 0)
-        template = b.instruction(f"ds_{'store' if data else 'load'}_2addr_b{8 * half}")
-        template.offset = place.offset // half * 0x101 + 0x100
-        halves = [joined(b, data[: words // 2]), joined(b, data[words // 2 :])] if data else []
-        return template, [place.base, *halves]
-    place = lds_base(b, address, 0xFFFF)
-    template = b.instruction("ds_" + name)
-    template.offset = place.offset
-    return template, [place.base, joined(b, data)] if data else [place.base]
+def _lds_operand(b: Lowering, template: Instruction, address: Address) -> Value:
+    name = template.opcode.name
+    if "_2addr_" not in name:
+        place = lds_base(b, address, 0xFFFF)
+        template.offset = place.offset
+        return place.base
+    half = 4 if name.endswith("32") else 8
+    place = lds_base(b, address, 254 * half if address.offset % half == 0 else 0)
+    template.offset = place.offset // half * 0x101 + 0x100
+    return place.base
 
 
-def _private_access(
-    b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value], flags: int
-) -> Value:
+def _effect(access: Access, data: list[Value]) -> int:
+    return ops.WRITES if data or access.alias == ORDERED else ops.READS
+
+
+def _private_access(b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value]) -> Value:
     """The selector picks the instruction, with `frame.stack_access`."""
     place = private_base(b, address)
     args = [place.base, joined(b, data)] if data else [place.base]
     value = Value(ops.STORE if data else ops.LOAD, type, args, place.offset, 0, b.position)
     value.text, value.indices, value.level = name, [access.cache, access.alias], DIVERGENT
-    value.flags = ops.VOLATILE if flags & ops.WRITES else 0
+    value.flags = ops.VOLATILE if _effect(access, data) == ops.WRITES else 0
     return b.append(value)

@@ -2,55 +2,116 @@
 
 from __future__ import annotations
 
+from typing import Final, final
+
+from wavec.backend.legalise.cache_policies import AGENT, COMPUTE_UNIT, SPREAD_WORKGROUP, SYSTEM, WAVE, policy_of
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import ops, types
+from wavec.ir.ops import ORDERS_GLOBAL, ORDERS_LOCAL
 from wavec.ir.types import VOID
 from wavec.ir.values import Value
-from wavec.isa.instruction import DLC, GLC, SC1, Instruction
+from wavec.isa.instruction import Instruction
 from wavec.mir import pseudo
+from wavec.mir.pseudo import WAIT_LDS, WAIT_LOADS, WAIT_SCALAR, WAIT_STORES
+
+ORDERING_FLAGS: Final = ops.VOLATILE | ops.MONOTONIC | ops.NONTEMPORAL
+
+_SCOPES: Final = {
+    "singlethread": WAVE, "wavefront": WAVE, "workgroup": COMPUTE_UNIT, "cluster": AGENT, "agent": AGENT, "": SYSTEM,
+}  # fmt: skip
 
 
 def wait_for(b: Lowering, accesses: int) -> None:
-    template = Instruction(pseudo.WAIT, [], [])
-    template.offset = accesses
-    b.issue(template, VOID, [], ops.WRITES)
+    if accesses:
+        template = Instruction(pseudo.WAIT, [], [])
+        template.offset = accesses
+        b.issue(template, VOID, [], ops.WRITES)
 
 
-def cache_bits(b: Lowering, access: Value) -> int:
-    if access.flags & ops.MONOTONIC:
-        b.refuse("an atomic load or store")
-    if not access.flags & ops.VOLATILE:
-        return 0
-    chip = b.chip
-    if chip.generation >= 12:
-        return 3 << 3
-    if chip.has_mfma and chip.has_architected_flat_scratch:
-        return GLC | SC1
-    if access.op == ops.LOAD:
-        return GLC | DLC if chip.generation >= 10 else GLC
-    return DLC if chip.generation == 11 else 0
+def scope_name(scope: str) -> str:
+    return scope.removesuffix("one-as").removesuffix("-")
 
 
-def order_before(b: Lowering, access: Value) -> None:
-    if b.chip.generation >= 12 and access.op == ops.STORE and _is_volatile_off_chip(access):
-        wait_for(b, pseudo.WAIT_LOADS | pseudo.WAIT_STORES | pseudo.WAIT_SCALAR)
+@final
+class Ordering:
+    """Of one access or fence. `op` is LOAD, STORE, FENCE, or either atomic; a fence counts as flat."""
 
+    def __init__(self, b: Lowering, op: int, flags: int, scope: str, space: int) -> None:
+        self.b = b
+        self.policy = policy_of(b.chip, b.module.triple)
+        self.op = op
+        self.flags = flags
+        # Sets of ORDERS_ bits: the memory that the access may touch, and that whose accesses it orders.
+        both = ORDERS_GLOBAL | ORDERS_LOCAL
+        self.touched = both if space == types.FLAT else ORDERS_LOCAL if space == types.LOCAL else ORDERS_GLOBAL
+        # LDS keeps its own order, so it needs waits only to order it against other memory.
+        self.ordered = self.touched & ORDERS_GLOBAL if scope.endswith("one-as") else both
+        self.scope = _SCOPES.get(scope_name(scope), -1)
+        if self.scope < 0:
+            b.refuse(f"the synchronisation scope '{scope}'")
+        if space == types.PRIVATE or not flags & ops.MONOTONIC:
+            self.scope = WAVE
+        elif space == types.LOCAL:
+            self.scope = min(self.scope, COMPUTE_UNIT)
+        if self.scope == COMPUTE_UNIT and (b.chip.tgsplit or not b.chip.cumode):
+            self.scope = SPREAD_WORKGROUP
 
-def order_after(b: Lowering, access: Value) -> None:
-    if _is_volatile_off_chip(access):
-        wait_for(b, pseudo.WAIT_LOADS if access.op == ops.LOAD else pseudo.WAIT_STORES)
+    def cache_bits(self) -> int:
+        policy, op = self.policy, self.op
+        if self.flags & ops.MONOTONIC:
+            return (policy.loads if op == ops.LOAD else policy.stores if op == ops.STORE else policy.atomics)[
+                self.scope
+            ]
+        volatile = policy.volatile[0 if op == ops.LOAD else 1] if self.flags & ops.VOLATILE else 0
+        nontemporal = policy.nontemporal[0 if op == ops.LOAD else 1] if self.flags & ops.NONTEMPORAL else 0
+        # Before gfx12 the two use the same bits, and volatile wins.
+        return volatile if self.flags & ops.VOLATILE and self.b.chip.generation < 12 else volatile | nontemporal
 
+    def before(self) -> None:
+        if self.scope == WAVE:
+            if self.op == ops.STORE and self._is_volatile_off_chip() and self.b.chip.generation >= 12:
+                wait_for(self.b, WAIT_LOADS | WAIT_STORES | WAIT_SCALAR)
+        elif self.flags & ops.RELEASE:
+            write_back = self.policy.write_backs.get(self.scope)
+            if write_back is not None and self.op != ops.LOAD and self.ordered & ORDERS_GLOBAL:
+                self._cache_operation(write_back[0], write_back[1])
+            self._wait(self.ordered, WAIT_LOADS | WAIT_STORES)
 
-def _is_volatile_off_chip(access: Value) -> bool:
-    return access.flags & ops.VOLATILE != 0 and access.args[0].type.space != types.LOCAL
+    def after(self, returns: bool) -> None:
+        """`returns` says whether the instruction gives a result."""
+        own = WAIT_LOADS if returns else WAIT_STORES
+        if self.scope == WAVE:
+            wait_for(self.b, own if self._is_volatile_off_chip() else 0)
+        elif self.flags & ops.ACQUIRE and self.op != ops.STORE:
+            if self.op != ops.FENCE:
+                self._wait(self.touched & self.ordered, own)
+            elif not self.flags & ops.RELEASE:
+                self._wait(self.ordered, WAIT_LOADS | WAIT_STORES)
+            if self.ordered & ORDERS_GLOBAL:
+                for name, bits in self.policy.invalidates.get(self.scope, []):
+                    self._cache_operation(name, bits)
+
+    def _is_volatile_off_chip(self) -> bool:
+        return self.flags & (ops.VOLATILE | ops.MONOTONIC) == ops.VOLATILE and self.touched != ORDERS_LOCAL
+
+    def _wait(self, memories: int, vector_accesses: int) -> None:
+        # One cache serves its waves in order, but from gfx10 on a release may not count on that.
+        in_order = self.scope == COMPUTE_UNIT and not (self.b.chip.generation >= 10 and self.flags & ops.RELEASE)
+        accesses = vector_accesses if memories & ORDERS_GLOBAL and not in_order else 0
+        wait_for(self.b, accesses | (WAIT_LDS if memories & ORDERS_LOCAL else 0))
+
+    def _cache_operation(self, name: str, bits: int) -> None:
+        template = self.b.instruction(name)
+        template.cache = bits
+        self.b.issue(template, VOID, [], ops.WRITES)
 
 
 def lower_fence(b: Lowering, fence: Value) -> None:
-    chip = b.chip
-    if fence.text != "workgroup" or chip.tgsplit:
-        b.refuse("a fence at this scope")
-    wait_for(b, pseudo.WAIT_LDS | (pseudo.WAIT_LOADS | pseudo.WAIT_STORES if chip.generation >= 10 else 0))
-    if fence.flags & ops.ACQUIRE and not chip.cumode:
-        template = b.instruction("global_inv" if chip.generation >= 12 else "buffer_gl0_inv")
-        template.cache = 1 << 3 if chip.generation >= 12 else 0
-        b.issue(template, VOID, [], ops.WRITES)
+    ordering = Ordering(b, ops.FENCE, fence.flags | ops.MONOTONIC, fence.text, types.FLAT)
+    if fence.imm:
+        ordering.ordered = fence.imm & ordering.ordered if fence.text.endswith("one-as") else fence.imm
+    placed = b.count
+    ordering.before()
+    ordering.after(False)
+    if b.count == placed:  # it needs no instruction, but accesses may still not be moved across it
+        b.issue(Instruction(pseudo.WAIT, [], []), VOID, [], ops.WRITES)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, final
 
 from wavec.backend.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address
@@ -13,6 +13,7 @@ from wavec.ir.values import SCALAR, Value
 from wavec.isa.instruction import Instruction
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import is_non_negative
+from wavec.optimise.linear import is_exact
 
 _RAW_FORMAT: Final = 0xF000  # of the last word of a buffer resource
 _TRANSLATED: Final = 1 << 24  # HSA addresses go through the host's page tables
@@ -32,7 +33,7 @@ def flat_operands(b: Lowering, template: Instruction, address: Address, is_globa
     return [whole(b, place.base), NO_OPERAND]
 
 
-def buffer_operands(b: Lowering, template: Instruction, address: Address) -> list[Value]:
+def addr64_operands(b: Lowering, template: Instruction, address: Address) -> list[Value]:
     """For global memory on chips that reach it through a resource."""
     place = address.within(b, 0, b.chip.max_buffer_offset)
     template.offset = place.offset
@@ -43,6 +44,71 @@ def buffer_operands(b: Lowering, template: Instruction, address: Address) -> lis
     if vaddr is not NO_OPERAND:
         template.fields = {"addr64": 1}
     return [vaddr, joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]), word(0)]
+
+
+@final
+class Buffer:
+    """The operands of a buffer access other than its vector offset."""
+
+    def __init__(self, resource: Value, index: Value | None, scalar_offset: Value) -> None:
+        self.resource = resource
+        self.index = index
+        self.scalar_offset = scalar_offset
+        self.fields: dict[str, int] = {}
+        self.takes_constant = True  # a constant in the vector offset may move to the instruction
+
+
+def fat_pointer_parts(b: Lowering, pointer: Value) -> tuple[Buffer, Value]:
+    """A buffer pointer is an offset, in the strided form an index, and then a resource."""
+    words = words_of(b, pointer)
+    return Buffer(joined(b, words[-4:]), words[1] if len(words) == 6 else None, word(0)), words[0]
+
+
+def split_constant(offset: Value, exact: bool) -> Address:
+    """A word as a sum with a constant that is not negative. An `exact` sum does not wrap."""
+    if offset.op == ops.CONST:
+        return Address(word(0), None, offset.imm)
+    if offset.op in (ops.ADD, ops.OR) and offset.args[1].op == ops.CONST and offset.args[1].imm < 1 << 31:
+        if is_exact(offset, ops.ZEXT) or (offset.op == ops.ADD and not exact):
+            return Address(offset.args[0], None, offset.args[1].imm)
+    return Address(offset, None, 0)
+
+
+def buffer_operands(b: Lowering, template: Instruction, buffer: Buffer, address: Address) -> list[Value]:
+    place = split_constant(address.base, False).moved(address.offset) if buffer.takes_constant else address
+    place = place.within(b, 0, b.chip.max_buffer_offset)
+    template.offset = place.offset
+    fields = template.fields = buffer.fields.copy()
+    parts: list[Value] = []
+    if buffer.index is not None:
+        fields["idxen"] = 1
+        parts.append(buffer.index)
+    if place.base.op != ops.CONST or place.base.imm:
+        fields["offen"] = 1
+        parts.append(place.base)
+    scalar = buffer.scalar_offset
+    if scalar.op == ops.CONST and scalar.imm == 0 and not b.chip.buffer_soffset_takes_constants:
+        scalar = NO_OPERAND
+    return [joined(b, parts) if parts else NO_OPERAND, buffer.resource, scalar]
+
+
+def scalar_operands(b: Lowering, template: Instruction, address: Address, size: int) -> list[Value]:
+    """Here `address.lane` is a scalar offset, and the base may be a buffer resource."""
+    chip, base, register, offset = b.chip, address.base, address.lane, address.offset
+    is_pointer = base.type.bits == 64
+    if 0 <= offset <= chip.max_smem_offset and offset % min(size, 4) == 0:
+        if register is None or chip.has_smem_register_and_offset:
+            template.offset = offset
+            return [whole(b, base), register or NO_OPERAND]
+    if not is_pointer:
+        return [base, word(offset) if register is None else b.with_constant(ops.ADD, register, offset)]
+    if offset == 0 and register is not None:
+        return [whole(b, base), register]
+    if register is None and 0 <= offset < 1 << 32 and offset & 3 == 0:
+        return [whole(b, base), word(offset)]
+    place = address.without_lane(b).within(b, 0, 0 if offset & 3 else chip.max_smem_offset | 3)
+    template.offset = place.offset
+    return [whole(b, place.base), NO_OPERAND]
 
 
 def lds_base(b: Lowering, address: Address, most: int) -> Address:
