@@ -198,4 +198,4 @@ def _hold_values_used_after_loops(function: Function) -> None:
         home = hold.block = held.block
         assert home is not None
         hold.level = DIVERGENT
-        home.values.insert(len(home.values) - 1, hold)
+        home.values.insert(0 if held.op == ops.PHI else len(home.values) - 1, hold)

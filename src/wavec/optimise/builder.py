@@ -117,6 +117,8 @@ class Builder:
 
     def _set_level(self, value: Value) -> None:
         level = SCALAR
+        if value.op == ops.MACHINE and value.text == "v_readfirstlane_b32":  # of a value that is uniform
+            return
         for arg in value.args:
             if arg.level > level:
                 level = arg.level

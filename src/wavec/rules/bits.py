@@ -1,8 +1,9 @@
 """Bit fields, halves and bytes."""
 
+from wavec.ir import ops
 from wavec.ir.types import BF16, F16
 from wavec.rules.conditions import fits, power_of_two, sign_bits, within
-from wavec.rules.language import WORD, WORDS, choose, machine, once, rewrite
+from wavec.rules.language import WORD, WORDS, choose, combine, machine, once, rewrite
 from wavec.rules.terms import (
     add,
     and_,
@@ -37,6 +38,7 @@ _is_field = (ult(c, 32), ult(sub(d, 1), 31), ule(add(c, d), 32))
 _swapped_pairs = machine(
     "v_bfi_b32", 0x00FF00FF, machine("v_alignbit_b32", x, x, 24), machine("v_alignbit_b32", x, x, 8)
 )
+_majority = machine("v_bfi_b32", machine("v_xor_b32", x, y), z, y)
 
 RULES = [
     rewrite("ubfe-as-shift-and-mask", ubfe(x, c, d), and_(lshr(x, c), sub(shl(1, d), 1)), *_is_field, types=WORD),
@@ -46,6 +48,18 @@ RULES = [
     rewrite("sbfe-of-and", sbfe(and_(x, k), 0, d), sbfe(x, 0, d), ult(d, 32), within(sub(shl(1, d), 1), k), types=WORD),
     rewrite(
         "sbfe-from-shifts", ashr(shl(x, c), c), sbfe(x, 0, sub(32, c)), ult(sub(c, 1), 31), types=WORD, stages=WORDS
+    ),
+    rewrite(
+        "shift-before-mask", lshr(and_(x, c), d), and_(lshr(x, d), lshr(c, d)), ult(d, 32), types=WORD, stages=WORDS
+    ),
+    rewrite("shl-drops-mask", shl(and_(x, c), d), shl(x, d), within(lshr(-1, d), c), ult(d, 32), types=WORD),
+    rewrite("join-masked", or_(and_(x, c), and_(x, d)), and_(x, or_(c, d))),
+    combine(
+        "field-moved-down",
+        shl(once(and_(once(lshr(x, c)), k)), d),
+        and_(lshr(x, sub(c, d)), shl(k, d)),
+        eq(c, d),
+        ult(c, 32),
     ),
     rewrite("pack-undoes-split", pack(x, lshr(x, 16)), x, types=WORD),
     rewrite("pack-zero-high", pack(x, 0), and_(x, 0xFFFF), types=WORD),
@@ -62,7 +76,23 @@ RULES = [
     choose("scalar-sbfe", sbfe(x, c, d), machine("s_bfe_i32", x, _field), *_is_field),
     choose("vector-sbfe", sbfe(x, c, d), machine("v_bfe_i32", x, c, d), *_is_field),
     choose("insert-by-mask", or_(once(and_(x, c)), once(and_(y, d))), machine("v_bfi_b32", c, x, y), eq(xor(c, d), -1)),
+    *[
+        choose(
+            f"blend-by-{ops.NAMES[join.op]}",
+            join(once(and_(z, x)), once(and_(xor(z, -1), y))),
+            machine("v_bfi_b32", z, x, y),
+        )
+        for join in (or_, xor, add)
+    ],
+    choose("majority", or_(once(and_(x, y)), once(and_(z, once(or_(x, y))))), _majority),
+    choose("majority-by-xor", xor(once(and_(x, y)), once(and_(z, once(xor(x, y))))), _majority),
+    choose("majority-of-pairs", xor(once(and_(x, y)), once(xor(once(and_(x, z)), once(and_(y, z))))), _majority),
+    choose("scalar-low-bits", xor(once(shl(-1, x)), -1), machine("s_bfm_b32", x, 0)),
+    choose("vector-low-field", and_(x, once(xor(once(shl(-1, y)), -1))), machine("v_bfe_u32", x, 0, y)),
+    choose("vector-low-field-by-add", and_(x, once(add(once(shl(1, y)), -1))), machine("v_bfe_u32", x, 0, y)),
     choose("choose-bits", xor(once(and_(once(xor(x, y)), z)), y), machine("v_bfi_b32", z, x, y)),
+    choose("scalar-pack-high-halves", pack(lshr(x, 16), lshr(y, 16)), machine("s_pack_hh_b32_b16", x, y)),
+    choose("scalar-pack-low-high", pack(x, lshr(y, 16)), machine("s_pack_lh_b32_b16", x, y)),
     choose("scalar-pack", pack(x, y), machine("s_pack_ll_b32_b16", x, y)),
     choose(
         "scalar-pack-by-shift",

@@ -2,7 +2,7 @@
 
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, I64, Type
-from wavec.rules.conditions import maximum_of, no, non_negative, within
+from wavec.rules.conditions import fits, maximum_of, no, non_negative, power_of_two, within
 from wavec.rules.language import (
     EARLY,
     FLOATS,
@@ -22,6 +22,7 @@ from wavec.rules.terms import (
     add,
     and_,
     c,
+    cttz,
     cu,
     eq,
     foeq,
@@ -127,6 +128,12 @@ RULES = [
     lower("boolean-add", add(p, q), xor(p, q), types=_BOOLEAN),
     lower("boolean-ne", ne(p, q), xor(p, q), types=_BOOLEAN),
     lower("boolean-eq", eq(p, q), xor(xor(p, q), 1), types=_BOOLEAN),
+    choose("scalar-bit-set", ne(once(and_(x, c)), 0), machine("s_bitcmp1_b32", x, cttz(c)), power_of_two(c)),
+    choose("scalar-bit-clear", eq(once(and_(x, c)), 0), machine("s_bitcmp0_b32", x, cttz(c)), power_of_two(c)),
+    *[
+        choose(f"{name}-of-halves", operator(once(and_(x, 0xFFFF)), y), machine(f"v_cmp_{name}_u16", x, y), fits(y, 16))
+        for operator, name in ((eq, "eq"), (ne, "ne"), (ult, "lt"))
+    ],
     *_comparisons(eq, "eq", "eq", "u"),
     *_comparisons(ne, "ne", "lg", "u"),
     *_comparisons(ult, "lt", "lt", "u"),

@@ -9,7 +9,9 @@ from wavec.rules.terms import (
     add,
     and_,
     bitreverse,
+    c,
     ctpop,
+    d,
     ffbh,
     ffbl,
     or_,
@@ -17,11 +19,13 @@ from wavec.rules.terms import (
     saddsat,
     select,
     shl,
+    sle,
     smax,
     smin,
     ssubsat,
     sub,
     uaddsat,
+    ule,
     umax,
     umin,
     usubsat,
@@ -48,6 +52,18 @@ _ONE_WORD = [I32, F32, F16, BF16]
 RULES = [
     _three(add, add, "v_add3_u32"),
     _three(add, shl, "v_lshl_add_u32"),
+    *[choose(f"scalar-lshl{n}-add", add(once(shl(x, n)), y), machine(f"s_lshl{n}_add_u32", x, y)) for n in range(1, 5)],
+    choose("add-ctpop", add(once(ctpop(x)), y), machine("v_bcnt_u32_b32", x, y)),
+    choose("scalar-xnor", xor(once(xor(x, y)), -1), machine("s_xnor_b32", x, y)),
+    choose("vector-xnor", xor(once(xor(x, y)), -1), machine("v_xnor_b32", x, y)),
+    choose("scalar-nand", xor(once(and_(x, y)), -1), machine("s_nand_b32", x, y)),
+    choose("scalar-nor", xor(once(or_(x, y)), -1), machine("s_nor_b32", x, y)),
+    choose("vector-or-not", or_(x, once(xor(y, -1))), machine("v_bfi_b32", y, x, -1)),
+    *[
+        choose(f"med3-{kind}-{name}", pattern, machine(f"v_med3_{kind}32", x, c, d), at_most(c, d))
+        for kind, low, high, at_most in (("u", umin, umax, ule), ("i", smin, smax, sle))
+        for name, pattern in (("max-first", low(once(high(x, c)), d)), ("min-first", high(once(low(x, d)), c)))
+    ],
     _three(add, xor, "v_xad_u32"),
     _three(or_, or_, "v_or3_b32"),
     _three(or_, shl, "v_lshl_or_b32"),

@@ -96,6 +96,8 @@ RULES = [
     combine("high-word-of-lshr", word(once(lshr(pair(m, n), cm)), imm=1), lshr(n, cm), _within_word),
     combine("low-word-of-ashr", word(once(ashr(pair(m, n), cm)), imm=0), fshr(n, m, cm), _within_word),
     combine("high-word-of-ashr", word(once(ashr(pair(m, n), cm)), imm=1), ashr(n, cm), _within_word),
+    choose("add-lshl", shl(once(add(x, y)), z), machine("v_add_lshl_u32", x, y, z)),
+    choose("lshl-or-constant", shl(once(or_(x, c)), d), machine("v_lshl_or_b32", x, d, shl(c, d)), ult(d, 32)),
     *_selections(shl, "lshl", "b"),
     *_selections(lshr, "lshr", "b"),
     *_selections(ashr, "ashr", "i"),

@@ -52,8 +52,14 @@ def _is_simpler_in_words(b: Lowering, op: int, words: list[Value], amount: Value
 def _by_constant(b: Lowering, op: int, words: list[Value], amount: int, fill: Value) -> list[Value]:
     bits, filler = 32 * len(words), [fill] * len(words)
     if op == ops.SHL:
-        return bits_at(b, filler + words, bits - amount, bits)
-    return bits_at(b, words + filler, amount, bits)
+        # The top word first, so that each may overwrite its source.
+        return [bits_at(b, filler + words, start - amount, 32)[0] for start in range(2 * bits - 32, bits - 1, -32)][
+            ::-1
+        ]
+    shifted = bits_at(b, words + filler, amount, bits)
+    if op == ops.ASHR and amount < bits:
+        shifted[-1 - amount // 32 :] = [b.with_constant(op, words[-1], amount & 31), *filler[: amount // 32]]
+    return shifted
 
 
 def _moved_by_words(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value, step: int) -> list[Value]:

@@ -10,7 +10,7 @@ from wavec.backend.select import masks, variables
 from wavec.backend.select.boundary import write_entry, write_pinned, write_return
 from wavec.backend.select.cover import Cover
 from wavec.backend.select.masks import MaskPlan
-from wavec.backend.select.writer import Writer
+from wavec.backend.select.writer import Preheader, Writer
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.types import I1
@@ -52,6 +52,7 @@ class _Flow:
         self.lane_phis: dict[int, Instruction] = {}
         self.expiry: dict[int, int] = {}  # the last block that needs each variable
         self.carried: dict[Loop, dict[int, int]] = {loop: {} for loop in function.loops}  # variables and their sizes
+        self.preheaders: dict[Loop, Preheader] = {}
         self.fed = [False] * len(function.blocks)
 
     def run(self) -> None:
@@ -116,12 +117,16 @@ class _Flow:
 
     def _enter(self, block: Block) -> None:
         writer, entry, body = self.writer, self.entries[block.index], self.bodies[block.index]
+        loop = block.loop
+        if loop is not None and loop.header is block:
+            self.preheaders[loop] = Preheader(entry.preds[0].instructions, self.output.word_count)
+        writer.preheader = None if loop is None else self.preheaders[loop]
         self._open(entry, block)
         writer.variables = variables.merge(writer, entry, self.arrivals[block.index])
         if block.index == 0:
             write_entry(writer, block)
-        if block.loop is not None and block.loop.header is block:
-            for key, size in self.carried[block.loop].items():
+        if loop is not None and loop.header is block:
+            for key, size in self.carried[loop].items():
                 writer.variables[key] = variables.add_phis(writer, body, key, [writer.variables.get(key)], size)
         for phi in block.phis:
             if not _is_in_lanes(phi):

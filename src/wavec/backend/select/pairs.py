@@ -27,4 +27,7 @@ def pair_sums_with_carries(block: Block) -> None:
 
 
 def _three_args(value: Value) -> list[Value]:
-    return value.args if len(value.args) == 3 else [*value.args, boolean(False)]
+    first, second = value.args[0], value.args[1]
+    if value.op in (ops.ADD, ops.ADDC, ops.CARRY) and second.op != ops.CONST and first.id > second.id:
+        first, second = second, first
+    return [first, second, value.args[2] if len(value.args) == 3 else boolean(False)]

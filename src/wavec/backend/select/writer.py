@@ -39,6 +39,7 @@ from wavec.optimise.builder import hash_of_args
 from wavec.rules.matcher import have_same_args
 
 _WORD_MASK: Final = 0xFFFFFFFF
+_MAX_HOISTED: Final = 12  # copies for one loop; each holds a register throughout it
 
 
 def parts_of(operand: Operand) -> list[Operand]:
@@ -51,6 +52,16 @@ def parts_of(operand: Operand) -> list[Operand]:
 
 
 @final
+class Preheader:
+    """The finished block before a loop, and what has been copied there for the loop's sake."""
+
+    def __init__(self, code: list[Instruction], word_count: int) -> None:
+        self.code = code
+        self.word_count = word_count  # words below this were made before the loop
+        self.copies: dict[int, Operand] = {}
+
+
+@final
 class Writer:
     def __init__(self, function: MachineFunction, value_count: int) -> None:
         self.function = function
@@ -59,6 +70,7 @@ class Writer:
         self.code: list[Instruction] = []  # of the current block
         self.position = function.position
         self.results = [OFF] * value_count  # by id
+        self.preheader: Preheader | None = None  # of the innermost loop
         self.variables: dict[int, Operand] = {}  # what `flow` carries from block to block
         # A scalar boolean is made in SCC, and becomes a mask only if some use needs that.
         self.scc_source: Instruction | None = None  # what last wrote SCC in this block
@@ -163,7 +175,8 @@ class Writer:
         if value.imm == len(instruction.defs):
             self.producers[value.id] = instruction
             return
-        self.results[value.id] = instruction.defs[value.imm]
+        result = instruction.defs[value.imm]
+        self.results[value.id] = group(result.words) if result.register >= 0 else result
         if ops.AND <= value.op <= ops.SELECT and value.type.bits == 1 and self._tells_in_scc(value, instruction):
             self.producers[value.id] = instruction
 
@@ -281,8 +294,18 @@ class Writer:
         key = (word.value if word.id < 0 else ~word.id) * 8 + bank
         found = self.moved.get(key)
         if found is None:
-            found = self.moved[key] = self.copied(word, bank)
+            found = self.moved[key] = self._hoisted(key, word, bank) or self.copied(word, bank)
         return found
+
+    def _hoisted(self, key: int, word: Operand, bank: int) -> Operand | None:
+        """A copy made once before the loop, of a constant or an SGPR that the loop does not change."""
+        before = self.preheader
+        if before is None or word.bank & (VGPR | AGPR) or bank == AGPR or word.id >= before.word_count:
+            return None
+        if key not in before.copies and len(before.copies) < _MAX_HOISTED:
+            before.copies[key] = self.copied(word, bank)
+            before.code.insert(len(before.code) - 1, self.code.pop())
+        return before.copies.get(key)
 
     def copied(self, word: Operand, bank: int) -> Operand:
         """A new word."""
@@ -299,7 +322,7 @@ class Writer:
 
     def _make_legal(self, instruction: Instruction) -> None:
         """Move literals, and then SGPRs, out of the way until the chip can encode the instruction."""
-        if operands_are_legal(instruction, self.chip):
+        if operands_are_legal(instruction, self.chip) or self._is_legal_in_vcc(instruction):
             return
         sources, slots = instruction.srcs, instruction.opcode.srcs
         order = range(len(sources) - 1, -1, -1)
@@ -315,6 +338,18 @@ class Writer:
             sources[index] = self._gathered(parts_of(source), bank)
             if operands_are_legal(instruction, self.chip):
                 return
+
+    def _is_legal_in_vcc(self, instruction: Instruction) -> bool:
+        """Only the short encoding may take a literal, and its mask goes to VCC. A loop does better to hoist it."""
+        slots, defs = instruction.opcode.defs, instruction.defs
+        if self.chip.has_vop3_literal or self.preheader is not None or not slots or slots[-1].type != opcode.LANE_MASK:
+            return False
+        mask = defs[-1]
+        defs[-1] = group(parts_of(mask), VCC)
+        if operands_are_legal(instruction, self.chip):
+            return True
+        defs[-1] = mask
+        return False
 
     def _is_free(self, constant: Operand, slot: Slot) -> bool:
         return slot.type == opcode.FIELD or is_inline(constant.value, slot, self.chip)
