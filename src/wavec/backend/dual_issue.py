@@ -129,6 +129,8 @@ def _can_rise(instructions: list[Instruction], taken: list[bool], index: int, la
         other = instructions[between]
         if taken[between]:
             continue
+        if other.opcode.flags & op.LOADS:  # the rising one may need a wait, which would hold this load back
+            return False
         if overlap(other.defs, rising.srcs) or overlap(rising.defs, other.srcs) or overlap(rising.defs, other.defs):
             return False
     return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.backend.compare_into_exec import compare_into_exec
 from wavec.backend.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.exec_updates import fuse_exec_updates
 from wavec.backend.shorten import shorten
@@ -48,7 +49,9 @@ def _simplify_flow(function: MachineFunction) -> None:
         lost_branch = _drop_short_skips(function, liveness)
         if not (_simplify_graph(function) or lost_branch):
             break
+    liveness = ScalarLiveness(function)
     for block in function.blocks:
+        compare_into_exec(function.chip, block, liveness.live_out(block))
         fuse_exec_updates(function.chip, block)
 
 

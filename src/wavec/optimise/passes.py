@@ -24,6 +24,7 @@ from wavec.optimise.simplify import simplify
 from wavec.optimise.sink import sink_into_arms
 from wavec.optimise.spaces import infer_address_spaces, make_allocas_private
 from wavec.optimise.strength import reduce_strength
+from wavec.optimise.strides import follow_strides, share_products
 from wavec.optimise.unit import Unit
 from wavec.optimise.unroll import unroll_fully, unroll_partly
 from wavec.options import Options
@@ -91,7 +92,10 @@ class _Run:
         self.run("noclobber", mark_unclobbered_loads)
         changed |= self.run("merge-loads", merge_loads)
         changed |= self.run("merge-stores", merge_stores)
-        if (unit.function.loops and self.run("reduce-strength", reduce_strength)) or needs_simplifying:
+        changed |= self.run("strides", follow_strides)
+        needs_simplifying |= bool(unit.function.loops) and self.run("reduce-strength", reduce_strength)
+        changed |= self.run("share-products", share_products)
+        if needs_simplifying:
             self.run("simplify", _simplify)
         elif changed:
             remove_dead_values(unit.function)

@@ -66,7 +66,7 @@ def _reduce_loop(editor: Editor, loop: Loop, addresses: list[Value]) -> None:
 
 def _varying_addresses(unit: Unit, loop: Loop) -> list[Value]:
     """Only 64-bit ones: a narrower address costs about as much to compute as to advance."""
-    found: dict[Value, None] = {}
+    found: dict[Value, bool] = {}
     for block in blocks_of(unit.function, loop):
         for value in block.values:
             if ops.LOAD <= value.op <= ops.CMPXCHG and value.args[0].type.bits == 64:
@@ -74,8 +74,14 @@ def _varying_addresses(unit: Unit, loop: Loop) -> list[Value]:
                 while address.op == ops.PTRADD and address.args[1].op == ops.CONST:
                     address = address.args[0]
                 if address.op == ops.PTRADD and not is_invariant(address, loop):
-                    found[address] = None
-    return list(found)
+                    found.setdefault(address, not _steps_from(address, found))
+    return [address for address, leads in found.items() if leads]
+
+
+def _steps_from(address: Value, others: dict[Value, bool]) -> bool:
+    """Whether it is one addition away from another address, as a pointer of its own would be from its last value."""
+    base = address.args[0]
+    return base in others or (base.op == ops.PTRADD and base.args[1].op == ops.CONST and base.args[0] in others)
 
 
 def _find_stream(address: Value, loop: Loop) -> _Stream | None:

@@ -87,6 +87,7 @@ RULES = [
     choose("majority", or_(once(and_(x, y)), once(and_(z, once(or_(x, y))))), _majority),
     choose("majority-by-xor", xor(once(and_(x, y)), once(and_(z, once(xor(x, y))))), _majority),
     choose("majority-of-pairs", xor(once(and_(x, y)), once(xor(once(and_(x, z)), once(and_(y, z))))), _majority),
+    choose("vector-field-at", and_(once(lshr(x, y)), d), machine("v_bfe_u32", x, y, ctpop(d)), power_of_two(add(d, 1))),
     choose("scalar-low-bits", xor(once(shl(-1, x)), -1), machine("s_bfm_b32", x, 0)),
     choose("vector-low-field", and_(x, once(xor(once(shl(-1, y)), -1))), machine("v_bfe_u32", x, 0, y)),
     choose("vector-low-field-by-add", and_(x, once(add(once(shl(1, y)), -1))), machine("v_bfe_u32", x, 0, y)),

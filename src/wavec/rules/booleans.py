@@ -44,15 +44,20 @@ from wavec.rules.terms import (
     select,
     sle,
     slt,
+    smax,
+    smin,
     ssubsat,
     trunc,
     uaddsat,
     ule,
     ult,
+    umax,
+    umin,
     usubsat,
     x,
     xor,
     y,
+    z,
 )
 
 _BOOLEAN = [I1]
@@ -105,6 +110,19 @@ RULES = [
     rewrite("not-not", xor(xor(p, 1), 1), p, types=_BOOLEAN),
     rewrite("choose-true", select(1, q, r), q, types=_BOOLEAN),
     rewrite("choose-false", select(0, q, r), r, types=_BOOLEAN),
+    # Words are never poison, so these are plain logic.
+    rewrite("choose-and", select(p, q, 0), and_(p, q), types=_BOOLEAN, stages=WORDS),
+    rewrite("choose-or", select(p, 1, q), or_(p, q), types=_BOOLEAN, stages=WORDS),
+    rewrite("choose-and-not", select(p, 0, q), and_(xor(p, 1), q), types=_BOOLEAN, stages=WORDS),
+    rewrite("choose-or-not", select(p, q, 1), or_(xor(p, 1), q), types=_BOOLEAN, stages=WORDS),
+    *[
+        combine(f"{name}-{ops.NAMES[test.op]}", pattern, result)
+        for test, low, high in ((ult, umin, umax), (ule, umin, umax), (slt, smin, smax), (sle, smin, smax))
+        for name, pattern, result in (
+            ("below-both", and_(once(test(x, y)), once(test(x, z))), test(x, low(y, z))),
+            ("above-both", and_(once(test(y, x)), once(test(z, x))), test(high(y, z), x)),
+        )
+    ],
     rewrite("eq-self", eq(x, x), 1),
     rewrite("ne-self", ne(x, x), 0),
     rewrite("eq-never", eq(x, c), 0, no(within(c, maximum_of(x)))),
@@ -148,10 +166,6 @@ RULES = [
     _on_masks("mask-and", and_(p, q), "s_and", p, q),
     _on_masks("mask-or", or_(p, q), "s_or", p, q),
     _on_masks("mask-xor", xor(p, q), "s_xor", p, q),
-    _on_masks("mask-select-and", select(p, q, 0), "s_and", p, q),
-    _on_masks("mask-select-or", select(p, 1, q), "s_or", p, q),
-    _on_masks("mask-select-and-not", select(p, 0, q), "s_and_not1", q, p),
-    _on_masks("mask-select-or-not", select(p, q, 1), "s_or_not1", q, p),
     _on_masks(
         "mask-select",
         select(p, q, r),

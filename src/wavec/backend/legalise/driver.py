@@ -16,6 +16,7 @@ from wavec.backend.legalise import (
     vectors,
 )
 from wavec.backend.legalise.atomics import lower_atomic
+from wavec.backend.legalise.branches import branch_condition
 from wavec.backend.legalise.intrinsics import lower_intrinsic
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.memory_model import lower_fence
@@ -107,18 +108,8 @@ class _Legaliser(Lowering):
         if last.op == ops.JUMP:
             self._feed_phis(block)
         if last.op == ops.BRANCH:
-            last.args = [self._condition(block, last)]
+            last.args = [branch_condition(self, block, last)]
         self.append(convention.lower_return(self, last) if last.op == ops.RETURN else last)
-
-    def _condition(self, block: Block, branch: Value) -> Value:
-        """Exec is cheapest to narrow to the true side, so that side is put first where it costs nothing."""
-        condition = self.legal(branch.args[0])
-        is_inverted = condition.op == ops.XOR and condition.args[1].op == ops.CONST
-        is_test = ops.EQ <= condition.op <= ops.FULE and branch.args[0].uses == 1
-        if is_inverted or (is_test and branch.level == DIVERGENT and block.succs[0].index > block.succs[1].index):
-            block.succs.reverse()
-            return self.with_constant(ops.XOR, condition, 1)
-        return condition
 
     def _feed_phis(self, source: Block) -> None:
         join = source.succs[0]
