@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.errors import CompileError
+from wavec.errors import CompileError, UsageError
 from wavec.ir.module import Function
 from wavec.ir.types import F32, Type
+from wavec.isa.chips import ANY, Chip, find_chip
 from wavec.mir.interface import FloatMode
 from wavec.options import Options
 
@@ -17,11 +18,11 @@ _FLUSHING: Final = ("preserve-sign", "positive-zero")
 @final
 class Target:
     def __init__(self, function: Function, options: Options) -> None:
-        self.chip = options.chip
+        self.chip = _chip_for(function, options.chip)
         self.options = options
         self.is_shader = function.convention in SHADER_CONVENTIONS
         self.mode = _float_mode(function, options, self.is_shader)
-        self.required_size = [int(size) for size in function.metadata.get("reqd_work_group_size", [])]
+        self.required_size = numbers_of(function, function.metadata.get("reqd_work_group_size", []))
         sizes = numbers_in(function, "amdgpu-flat-work-group-size")
         self.max_workgroup_size = min(sizes[1], 1024) if len(sizes) == 2 and 0 < sizes[0] <= sizes[1] else 1024
         if len(self.required_size) == 3:
@@ -37,10 +38,43 @@ class Target:
 def numbers_in(function: Function, attribute: str) -> list[int]:
     """The numbers of an attribute such as "1,256"; none if it is missing."""
     text = function.attributes.get(attribute)
-    parts = [part.strip() for part in text.split(",")] if text else []
-    if not all(part.isdecimal() for part in parts):
-        raise CompileError(f'"{attribute}" takes numbers, not "{text}"', function.position)
-    return [int(part) for part in parts]
+    return numbers_of(function, text.split(","), f'"{attribute}"') if text else []
+
+
+def numbers_of(function: Function, texts: list[str], what: str = "this function's metadata") -> list[int]:
+    try:
+        numbers = [int(text, 16 if "0x" in text else 10) for text in texts]
+    except ValueError:
+        numbers = [-1]
+    if numbers and min(numbers) < 0:
+        raise CompileError(f'{what} takes numbers, not "{",".join(texts)}"', function.position)
+    return numbers
+
+
+def _chip_for(function: Function, chip: Chip) -> Chip:
+    """The module's chip with the function's own features, which win."""
+    processor, features = function.attributes.get("target-cpu"), function.attributes.get("target-features")
+    try:
+        if processor not in ("", "generic", chip.name) and find_chip(processor).name != chip.name:
+            raise UsageError(f'its "target-cpu" is {processor}, but it is compiled for {chip.name}')
+        if not features:
+            return chip
+        own = find_chip(chip.name, features)
+        for name, ours, theirs in (
+            ("xnack", chip.xnack_setting, own.xnack_setting),
+            ("sramecc", chip.sramecc_setting, own.sramecc_setting),
+        ):
+            if ANY not in (ours, theirs) and ours != theirs:
+                raise UsageError(f"its {name} setting contradicts that of {chip.target_id}")
+        # A code object has one target id, so those two settings stay the module's.
+        switches = {name: on for name, on in own.switches.items() if name not in ("xnack", "sramecc")}
+        sets_wave_size = switches.get("wavefrontsize32", False) or switches.get("wavefrontsize64", False)
+        for name, on in chip.switches.items():
+            if not (sets_wave_size and name.startswith("wavefrontsize")):
+                switches.setdefault(name, on)
+        return find_chip(chip.name, ",".join([("+" if on else "-") + name for name, on in switches.items()]))
+    except UsageError as error:
+        raise CompileError(f"@{function.name} cannot be compiled: {error}", function.position) from None
 
 
 def _float_mode(function: Function, options: Options, is_shader: bool) -> FloatMode:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_AGPR, FIRST_VGPR, VCC
 from wavec.mir.function import CALLABLE, MachineFunction
@@ -33,6 +34,13 @@ def is_preserved(register: int, graphics: bool) -> bool:
     if graphics:
         return 4 <= register < RETURN_ADDRESS or register >= 64
     return register >= 96 or (register >= STACK_POINTER and register & 8 == 0)
+
+
+def argument_sgprs(chip: Chip, graphics: bool) -> list[int]:
+    """For `inreg` arguments. The scratch resource and the inputs that are passed on take the others."""
+    if graphics:
+        return list(range(4, RETURN_ADDRESS))
+    return [*range(4 if chip.uses_flat_scratch else 0), *range(16, RETURN_ADDRESS)]
 
 
 def calls_graphics(call: Instruction) -> bool:

@@ -78,6 +78,10 @@ def uses_scratch_resource(function: MachineFunction) -> bool:
     return not function.chip.has_architected_flat_scratch and uses_scratch(function)
 
 
+def is_given_scratch_resource(function: MachineFunction) -> bool:
+    return function.kind == KERNEL and function.interface.system in ("amdhsa", "mesa3d")
+
+
 def reserved_sgprs(function: MachineFunction) -> list[int]:
     reserved: list[int] = []
     if uses_scratch_resource(function):
@@ -97,8 +101,8 @@ def enable_scratch_inputs(function: MachineFunction) -> None:
     interface = function.interface
     if function.kind != KERNEL or not uses_scratch_resource(function):
         return
-    needed = ["private_segment_buffer", WAVE_OFFSET]
-    if function.callees and function.chip.has_flat:
+    needed = ["private_segment_buffer", WAVE_OFFSET] if is_given_scratch_resource(function) else [WAVE_OFFSET]
+    if function.callees and function.chip.has_flat and interface.system == "amdhsa":
         needed.append("flat_scratch_init")
     missing = [name for name in needed if name not in interface.inputs]
     if not missing:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from wavec.backend.divergence import Route, find_divergence
 from wavec.backend.expand.by_divergence import expand_by_divergence
@@ -17,7 +17,9 @@ from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, Machin
 from wavec.mir.interface import Interface
 from wavec.optimise.simplify import combine
 from wavec.options import HSA_TRIPLE, Options
-from wavec.target import Target, numbers_in
+from wavec.target import Target, numbers_in, numbers_of
+
+_OPENCL_TYPES: Final = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 
 
 def start_module(module: Module, options: Options) -> MachineModule:
@@ -30,6 +32,7 @@ def start_module(module: Module, options: Options) -> MachineModule:
 
 def finish_module(module: Module, linkage: Linkage, output: MachineModule) -> None:
     output.functions.sort(key=lambda function: function.position)
+    output.printf_formats = module.printf_formats
     output.data = module_data(module, linkage.referenced)
 
 
@@ -42,7 +45,10 @@ class Job:
         self.target = target = Target(function, options)
         self.route = Route(0)
         kind = KERNEL if function.is_kernel else SHADER if target.is_shader else CALLABLE
-        self.output = output = MachineFunction(function.name, kind, options.chip, _interface(function, target))
+        self.output = output = MachineFunction(function.name, kind, target.chip, _interface(function, target))
+        output.interface.system = [*module.triple.split("-"), "", ""][2]
+        if kind == KERNEL:
+            _describe_kernel(module, function, output.interface)
         output.position, output.linkage, output.visibility = function.position, function.linkage, function.visibility
 
     def expand(self) -> None:
@@ -78,4 +84,26 @@ def _interface(function: Function, target: Target) -> Interface:
     )
     waves = [*numbers_in(function, "amdgpu-waves-per-eu"), 0, 0]
     interface.min_waves, interface.max_waves = max(1, waves[0]), waves[1]
+    high = [*numbers_in(function, "amdgpu-git-ptr-high"), 0xFFFFFFFF][0]
+    interface.table_address_high = high if high < 0xFFFFFFFF else -1
     return interface
+
+
+def _describe_kernel(module: Module, function: Function, interface: Interface) -> None:
+    """What the metadata passes on from the front end."""
+    details, version = interface.details, module.flags.get("opencl.ocl.version", "").split(",")
+    if len(version) > 1:
+        details["language"], details["language_version"] = "OpenCL C", numbers_of(function, version[:2])
+    if "work_group_size_hint" in function.metadata:
+        details["workgroup_size_hint"] = numbers_of(function, function.metadata["work_group_size_hint"])
+    if len(function.metadata.get("vec_type_hint", [])) == 2:
+        type, signed = function.metadata["vec_type_hint"]
+        count, _, scalar = type.strip("<>").rpartition(" x ")
+        prefix = "u" if scalar.startswith("i") and signed == "0" else ""
+        details["vec_type_hint"] = prefix + _OPENCL_TYPES.get(scalar, scalar) + count
+    for axis, limit in zip("xyz", numbers_in(function, "amdgpu-max-num-workgroups")):
+        if 0 < limit < 0xFFFFFFFF:
+            details["max_num_workgroups_" + axis] = limit
+    for kind in ("init", "fini"):
+        if function.attributes.has("device-" + kind):
+            details["kind"] = kind

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wavec.backend import frame, prologue
-from wavec.backend.convention import RETURN_ADDRESS, SCRATCH_RESOURCE, calls_graphics, is_preserved
+from wavec.backend.convention import RETURN_ADDRESS, calls_graphics, is_preserved
 from wavec.backend.liveness import scc_liveness
 from wavec.backend.lowering import Lowering, is_frame_symbol
 from wavec.backend.parallel_copy import lower_copy
@@ -12,9 +12,9 @@ from wavec.backend.spare import SpareRegisters
 from wavec.errors import CompileError
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import LOADS, PSEUDO, STORES
-from wavec.isa.operands import SGPR, Operand, physical, symbol
+from wavec.isa.operands import Operand, physical, symbol
 from wavec.mir import pseudo
-from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineBlock, MachineFunction
+from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
 from wavec.mir.slots import FIRST_LANE_SLOT
 
 
@@ -65,18 +65,9 @@ def _add_registers(operands: list[Operand], registers: set[int]) -> None:
 def _lower_entry(lowering: Lowering, block: MachineBlock) -> list[Instruction]:
     """Takes p_entry out of the block, and returns the code that makes scratch usable."""
     function = lowering.function
-    entry = block.instructions.pop(0)
-    if function.kind == KERNEL and frame.uses_scratch_resource(function):
-        prologue.set_up_kernel_scratch(lowering)
-    elif function.kind == SHADER and frame.uses_scratch_resource(function):
-        # The wave's offset follows the arguments. The copy moves those away from where the resource goes.
-        offset = max([operand.register + operand.size for operand in entry.defs if operand.bank == SGPR], default=0)
-        function.sgprs = max(function.sgprs, offset + 1)
-        copy = block.instructions.pop(0)
-        copy.defs.append(physical(SCRATCH_RESOURCE + 3))
-        copy.srcs.append(physical(offset))
-        lower_copy(lowering, copy)
-        prologue.set_up_shader_scratch(lowering)
+    block.instructions.pop(0)
+    if function.kind != CALLABLE and frame.uses_scratch_resource(function):
+        prologue.set_up_scratch(lowering, block.instructions)
     return lowering.code
 
 

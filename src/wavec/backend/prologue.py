@@ -15,8 +15,12 @@ from wavec.backend.convention import (
     must_restore,
 )
 from wavec.backend.lowering import Lowering
+from wavec.backend.parallel_copy import lower_copy
+from wavec.backend.spare import CYCLE
 from wavec.isa.chips import Chip
-from wavec.isa.operands import EXEC, FIRST_VGPR, FLAT_SCRATCH, Operand, immediate, physical, symbol
+from wavec.isa.instruction import Instruction
+from wavec.isa.operands import EXEC, FIRST_VGPR, FLAT_SCRATCH, OFF, Operand, immediate, physical, symbol
+from wavec.mir.function import KERNEL, MachineFunction
 from wavec.mir.slots import FIRST_LANE_SLOT, FIRST_STACK_SLOT, location
 
 _HW_REG_FLAT_SCRATCH: Final = 20 | 31 << 11  # all 32 bits of the low half; the high half is the next register
@@ -33,14 +37,39 @@ def _add_to_address(lowering: Lowering, target: int, base: int, offset: Operand)
     lowering.emit("s_addc_u32", [physical(target + 1)], [physical(base + 1), immediate(0)])
 
 
-def set_up_kernel_scratch(lowering: Lowering) -> None:
+def set_up_scratch(lowering: Lowering, code: list[Instruction]) -> None:
+    """In a kernel or shader. `code` starts with the copy that moves its inputs away from where the resource goes."""
     function = lowering.function
     interface = function.interface
-    wave_offset = physical(interface.input_register(frame.WAVE_OFFSET))
-    function.sgprs = max(function.sgprs, wave_offset.register + 1)
+    wave_offset = physical(_wave_offset(function))
+    function.sgprs = max(function.sgprs, wave_offset.register + 1, 4)
     if "flat_scratch_init" in interface.inputs:
         _set_up_flat_scratch(lowering, interface.input_register("flat_scratch_init"), wave_offset)
-    _add_to_address(lowering, SCRATCH_RESOURCE, SCRATCH_RESOURCE, wave_offset)
+    if frame.is_given_scratch_resource(function):
+        _add_to_address(lowering, SCRATCH_RESOURCE, SCRATCH_RESOURCE, wave_offset)
+        return
+    copy = code.pop(0)
+    copy.defs.append(physical(SCRATCH_RESOURCE + 3))
+    copy.srcs.append(wave_offset)
+    if interface.system == "amdpal":
+        copy.defs.append(physical(SCRATCH_RESOURCE))
+        copy.srcs.append(physical(8 if _is_merged_shader(function) else 0))
+    lower_copy(lowering, copy)
+    if interface.system == "amdpal":
+        _load_scratch_resource(lowering)
+    else:
+        _build_scratch_resource(lowering)
+
+
+def _is_merged_shader(function: MachineFunction) -> bool:
+    """From gfx9 on these run together with the stage before them, and their system SGPRs come first."""
+    return function.chip.generation >= 9 and function.interface.convention in ("amdgpu_hs", "amdgpu_gs")
+
+
+def _wave_offset(function: MachineFunction) -> int:
+    if function.kind == KERNEL:
+        return function.interface.input_register(frame.WAVE_OFFSET)
+    return 5 if _is_merged_shader(function) else function.interface.shader_sgprs
 
 
 def _set_up_flat_scratch(lowering: Lowering, initial: int, wave_offset: Operand) -> None:
@@ -57,15 +86,31 @@ def _set_up_flat_scratch(lowering: Lowering, initial: int, wave_offset: Operand)
         lowering.emit("s_lshr_b32", [physical(FLAT_SCRATCH + 1)], [low, immediate(8)])
 
 
-def set_up_shader_scratch(lowering: Lowering) -> None:
-    """The driver fills in the resource's address. The wave's offset has been moved to the resource's last word."""
+def _load_scratch_resource(lowering: Lowering) -> None:
+    """From PAL's global table. The resource's first word holds half its address, and the last the wave's offset."""
+    function = lowering.function
+    words = [physical(SCRATCH_RESOURCE + index) for index in range(4)]
+    wave_offset = lowering.spare.sgpr(CYCLE)
+    lowering.move(wave_offset, words[3])
+    high = function.interface.table_address_high
+    if high < 0:
+        lowering.emit("s_getpc_b64", [physical(SCRATCH_RESOURCE + 2, 2)], [])
+    lowering.move(words[1], words[3] if high < 0 else immediate(high))
+    lowering.emit("s_load_b128", [physical(SCRATCH_RESOURCE, 4)], [physical(SCRATCH_RESOURCE, 2), OFF])
+    lowering.code[-1].offset = 16 if function.interface.convention == "amdgpu_cs" else 0
+    if function.chip.wave_size == 32:  # the driver's index stride is for 64 lanes
+        lowering.emit("s_and_b32", [words[3]], [words[3], immediate(0xFFFFFFFF ^ 1 << 21)])
+    _add_to_address(lowering, SCRATCH_RESOURCE, SCRATCH_RESOURCE, wave_offset)
+
+
+def _build_scratch_resource(lowering: Lowering) -> None:
+    """The driver fills in the resource's address. The wave's offset is in the resource's last word."""
     words = [physical(SCRATCH_RESOURCE + index) for index in range(4)]
     lowering.move(words[0], symbol("SCRATCH_RSRC_DWORD0", "abs32@lo"))
     lowering.move(words[1], symbol("SCRATCH_RSRC_DWORD1", "abs32@lo"))
     _add_to_address(lowering, SCRATCH_RESOURCE, SCRATCH_RESOURCE, words[3])
     lowering.move(words[2], immediate(0xFFFFFFFF))
     lowering.move(words[3], immediate(_scratch_format(lowering.chip)))
-    lowering.function.sgprs = max(lowering.function.sgprs, 4)
 
 
 def _scratch_format(chip: Chip) -> int:

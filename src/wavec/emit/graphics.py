@@ -51,8 +51,8 @@ def mesa_config(resources: Resources, settings: dict[str, int]) -> list[int]:
     else:
         words = [address, rsrc1 & _REGISTER_COUNT_BITS, _SPI_TMPRING_SIZE, ring]
     if stage == "ps":
-        inputs = function.interface.pixel_inputs
-        words += [address + 4, _extra_lds(resources), _SPI_PS_INPUT_ENA, inputs, _SPI_PS_INPUT_ADDR, inputs]
+        enabled, allocated = function.interface.pixel_inputs, function.interface.allocated_pixel_inputs
+        words += [address + 4, _extra_lds(resources), _SPI_PS_INPUT_ENA, enabled, _SPI_PS_INPUT_ADDR, allocated]
     return [*words, _SPILLED_SGPRS, function.spilled_sgprs, _SPILLED_VGPRS, function.spilled_vgprs]
 
 
@@ -102,9 +102,10 @@ def _pal_registers(resources: Resources, settings: dict[str, int], stage: str, a
         rsrc1 |= 0 if chip.cumode else _WGP_MODE_BITS.get(stage, 0)
         rsrc2 &= 1
     if stage == "ps":
-        inputs = resources.function.interface.pixel_inputs
+        interface = resources.function.interface
         rsrc2 |= _extra_lds(resources)
-        registers += [(_SPI_PS_INPUT_ENA, inputs), (_SPI_PS_INPUT_ADDR, inputs)]
+        registers += [(_SPI_PS_INPUT_ENA, interface.pixel_inputs)]
+        registers += [(_SPI_PS_INPUT_ADDR, interface.allocated_pixel_inputs)]
     return [(address, rsrc1), (address + 4, rsrc2), *registers]
 
 

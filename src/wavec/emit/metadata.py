@@ -10,11 +10,14 @@ from wavec.mir.interface import KernelArgument
 
 def hsa_metadata(module: MachineModule, kernels: list[Resources]) -> dict[str, object]:
     version = module.code_object_version
-    return {
+    metadata: dict[str, object] = {
         "amdhsa.kernels": [_kernel(kernel, version) for kernel in kernels],
         "amdhsa.target": "amdgcn-amd-amdhsa--" + module.chip.target_id,
         "amdhsa.version": [1, 1 if version == 4 else 2],
     }
+    if module.printf_formats:
+        metadata["amdhsa.printf"] = module.printf_formats
+    return metadata
 
 
 def _kernel(resources: Resources, version: int) -> dict[str, object]:

@@ -134,8 +134,9 @@ def _finish_entry(resources: Resources, code_object_version: int) -> None:
         budget = _vector_budget(function.chip, interface.max_workgroup_size)
         what = f"vector registers in workgroups of {interface.max_workgroup_size}"
         _check_limit(function, resources.vector_registers(), budget, what)
-    elif interface.convention == "amdgpu_ps":
-        resources.vgprs = max(resources.vgprs, 2)  # it always gets one pair of interpolation weights
+    else:
+        resources.sgprs = max(resources.sgprs, interface.shader_sgprs)
+        resources.vgprs = max(resources.vgprs, interface.shader_vgprs, 2 if interface.convention == "amdgpu_ps" else 0)
     _check_limit(function, interface.lds_size, function.chip.lds_size, "bytes of LDS")
     _check_limit(function, resources.scratch, _max_scratch(function.chip), "bytes of scratch for each work-item")
 

@@ -8,7 +8,14 @@ from typing import TextIO
 
 import numpy as np
 
-from wavec.backend.convention import RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER, is_preserved
+from wavec.backend.convention import (
+    RETURN_ADDRESS,
+    SCRATCH_RESOURCE,
+    STACK_ALIGN,
+    STACK_POINTER,
+    argument_sgprs,
+    is_preserved,
+)
 from wavec.emulator.arguments import Buffers, hidden_block
 from wavec.emulator.arrays import U8, U32, U64, Array, expand, mask_to_lanes, round_up, split, uniform
 from wavec.emulator.blocks import Code
@@ -99,7 +106,7 @@ def call(
         waves.registers.update(enumerate([*scalars, waves.scratch_offsets().astype(U32)]))
     else:
         _enter_function(waves, dispatch, stack_pointer)
-        waves.registers.update(zip(_argument_sgprs(chip, graphics), scalars))
+        waves.registers.update(zip(argument_sgprs(chip, graphics), scalars))
     waves.registers.update(enumerate(vectors, FIRST_VGPR))
 
     before = _EntryState(waves)
@@ -124,12 +131,6 @@ def _wave_count(values: list[Array]) -> int:
     if len(counts) > 1:
         raise LaunchError(f"the values are for different numbers of waves: {sorted(counts)}")
     return max(counts, default=1)
-
-
-def _argument_sgprs(chip: Chip, graphics: bool) -> list[int]:
-    if graphics:
-        return list(range(4, RETURN_ADDRESS))
-    return [*range(4 if chip.uses_flat_scratch else 0), *range(16, RETURN_ADDRESS)]
 
 
 def _enter_function(waves: Waves, dispatch: Dispatch, stack_pointer: int) -> None:

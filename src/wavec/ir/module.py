@@ -76,4 +76,5 @@ class Module:
         self.triple = ""
         self.functions: dict[str, Function] = {}  # without intrinsics
         self.variables: dict[str, Variable] = {}
+        self.printf_formats: list[str] = []
         self.flags: dict[str, str] = {}  # llvm.module.flags, and opencl.ocl.version as "major,minor"

@@ -17,11 +17,11 @@ def _argument_counts() -> list[int]:
         (0, (*range(ops.CONST, ops.METADATA + 1), ops.INPUT, ops.FENCE, ops.JUMP, ops.UNREACHABLE)),
         (1, (ops.ABS, *range(ops.CTPOP, ops.BITREVERSE + 1), ops.FFBH, ops.FFBL, ops.FNEG, ops.FABS, ops.SQRT,
              *range(ops.FLOOR, ops.CANONICALIZE + 1), *range(ops.EXP, ops.COS + 1), *range(ops.CLAMP, ops.FREEZE + 1),
-             ops.EXTRACTVALUE, ops.WORD, ops.WIDEN, ops.NARROW, ops.HOLD, ops.ALLOCA, ops.LOAD, ops.BRANCH)),
+             ops.EXTRACTVALUE, ops.WORD, ops.WIDEN, ops.NARROW, ops.HOLD, ops.LOAD, ops.BRANCH)),
         (3, (ops.FSHL, ops.FSHR, *range(ops.ADDC, ops.BORROW + 1), *range(ops.UMAD, ops.SBFE + 1), ops.FMA,
              ops.FMULADD, ops.FMAD, ops.SELECT, ops.INSERTELEMENT, ops.CMPXCHG)),
         (_ANY, (ops.PHI, ops.AGGREGATE, ops.TUPLE, ops.MACHINE, ops.CALL, ops.INTRINSIC, ops.ASM, ops.SWITCH,
-                ops.RETURN)),
+                ops.RETURN, ops.ALLOCA)),
     )  # fmt: skip
     for count, group in groups:
         for op in group:

@@ -104,3 +104,4 @@ class MachineModule:
         self.code_object_version = 6
         self.functions: list[MachineFunction] = []
         self.data: list[Datum] = []
+        self.printf_formats: list[str] = []

@@ -22,6 +22,7 @@ SYSTEM_INPUTS: Final = (
     "workgroup_info",
     "private_segment_wavefront_offset",
 )
+PRELOADED: Final = "preloaded_arguments"  # for `input_register`
 
 
 @final
@@ -47,11 +48,13 @@ class FloatMode:
 class Interface:
     def __init__(self) -> None:
         self.convention = "amdgpu_kernel"
+        self.system = "amdhsa"  # the triple's third part, which decides where the scratch resource comes from
         self.mode = FloatMode()
         self.arguments: list[KernelArgument] = []
         self.kernarg_size = 0
         self.kernarg_align = 4
         self.preloaded_words = 0
+        self.padded_sgprs = 0  # idle user SGPRs are added until there are so many inputs
         self.inputs: list[str] = []  # the enabled names of USER_INPUTS and SYSTEM_INPUTS
         self.workitem_ids = 1  # dimensions
         self.lds_size = 0
@@ -64,7 +67,8 @@ class Interface:
         self.allocated_pixel_inputs = 1  # the SPI_PS_INPUT_ADDR bits
         self.shader_sgprs = 0  # that a shader's arguments take, used or not
         self.shader_vgprs = 0
-        self.details: dict[str, str | list[int]] = {}  # a kernel's other metadata keys, such as language
+        self.table_address_high = -1  # of PAL's global table; -1 if it is that of the code
+        self.details: dict[str, str | int | list[int]] = {}  # a kernel's other metadata keys, such as language
 
     def input_register(self, name: str) -> int:
         """The first SGPR of an enabled input; for "", the number of user SGPRs."""
@@ -74,7 +78,11 @@ class Interface:
                 return register
             if user in self.inputs:
                 register += size
+        if name == PRELOADED:
+            return register
         register += self.preloaded_words
+        if self.padded_sgprs:
+            register = max(register, self.padded_sgprs - len([each for each in SYSTEM_INPUTS if each in self.inputs]))
         for system in SYSTEM_INPUTS:
             if name in (system, ""):
                 break

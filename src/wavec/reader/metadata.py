@@ -146,6 +146,8 @@ def apply_metadata(state: State) -> None:
             flags[texts[1]] = texts[2]
     for use in state.named_nodes.get("opencl.ocl.version", [])[:1]:
         flags[use.kind] = ",".join(_texts(_items(state, use)))
+    for use in state.named_nodes.get("llvm.printf.fmts", []):
+        state.module.printf_formats += _texts(_items(state, use))[:1]
 
 
 def _apply_relaxations(state: State, value: Value, items: list[Value]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wavec import emulator
+from wavec.backend.convention import argument_sgprs
 from wavec.ir import types
 from wavec.ir.module import Function
 from wavec.ir.types import Type
@@ -142,6 +143,7 @@ class _Call:
         type, attributes = self.function.arguments[index].type, self.function.params[index]
         held, lanes = self.trial.arguments[index], self.trial.launch.lanes
         content = self.trial.given.pointees.get(index)
+        graphics = self.function.convention == "amdgpu_gfx"
         if content is not None and attributes.has("byval"):
             self.stack += [
                 self.stack[-1] for _ in range(-len(self.stack) % max(1, int(attributes.get("align", "4")) // 4))
@@ -156,10 +158,14 @@ class _Call:
             held = filled(type, LOCAL_ARGUMENT_SIZE * (1 + index % 3), lanes)
         for (_, leaf), part in zip(leaves(type), parts_of(held), strict=True):
             for word in _to_words(part, leaf, attributes, self.chip):
-                if attributes.has("inreg"):
+                is_scalar = attributes.has("inreg")
+                if is_scalar and (
+                    self.target.is_shader or len(self.scalars) < len(argument_sgprs(self.chip, graphics))
+                ):
                     self.scalars.append(word.reshape(self.shape)[:, 0])
                 else:
-                    fits = self.target.is_shader or len(self.vectors) < _ARGUMENT_VGPRS
+                    room = _ARGUMENT_VGPRS if not graphics else 0 if is_scalar else _ARGUMENT_VGPRS + 1
+                    fits = self.target.is_shader or len(self.vectors) < room
                     (self.vectors if fits else self.stack).append(word.reshape(self.shape))
 
     def _result(self, returned: emulator.Returned) -> list[Data]:

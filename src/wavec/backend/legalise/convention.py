@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.convention import RETURN_ADDRESS
+from wavec.backend.convention import RETURN_ADDRESS, argument_sgprs
 from wavec.backend.legalise import stack
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
@@ -29,9 +29,7 @@ class Places:
 
     def __init__(self, b: Lowering, is_graphics: bool) -> None:
         self.is_graphics = is_graphics
-        # The scratch resource and the inputs that are passed on take the others.
-        low = [0, 1, 2, 3] if b.chip.uses_flat_scratch else []
-        self.sgprs = list(range(4, RETURN_ADDRESS)) if is_graphics else [*low, *range(16, RETURN_ADDRESS)]
+        self.sgprs = argument_sgprs(b.chip, is_graphics)
         self.vgpr = FIRST_VGPR
         self.stack_size = 0
 

@@ -6,6 +6,7 @@ from typing import final
 
 from wavec.backend.legalise import (
     addresses,
+    argument_metadata,
     calls,
     convention,
     inputs,
@@ -66,7 +67,7 @@ class _Legaliser(Lowering):
         for block in function.blocks:
             block.phis, block.values = [], []
         if self.output.kind == KERNEL:
-            kernel_arguments.load_kernel_arguments(self)
+            kernel_arguments.load_kernel_arguments(self, bodies)
         else:
             convention.receive_arguments(self)
         for block in function.blocks:
@@ -79,7 +80,7 @@ class _Legaliser(Lowering):
         remove_dead_values(function)
         inputs.note_inputs(self)
         if self.uses_hidden_arguments:
-            kernel_arguments.add_hidden_arguments(self)
+            argument_metadata.add_hidden_arguments(self)
 
     def _survey(self) -> None:
         """What has to be known before the values that it concerns are reached."""

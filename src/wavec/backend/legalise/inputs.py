@@ -8,11 +8,12 @@ from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, whole, words_of
 from wavec.backend.legalise.pinned import Pinned
 from wavec.ir import ops, types
-from wavec.ir.types import I32, I64, align_up
+from wavec.ir.types import I32, I64, Type, align_up
 from wavec.ir.values import Value
 from wavec.isa.instruction import READ_ONLY
 from wavec.isa.operands import FIRST_TTMP, FIRST_VGPR, PRIVATE_BASE, SHARED_BASE
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
+from wavec.mir.interface import PRELOADED
 from wavec.optimise.builder import word
 
 # Where a called function finds what its kernel was given.
@@ -21,7 +22,9 @@ PASSED_IN: Final = {
     "workgroup_id_x": 12, "workgroup_id_y": 13, "workgroup_id_z": 14,
 }  # fmt: skip
 PASSED_WORKITEM_IDS: Final = FIRST_VGPR + 31
-_HIDDEN_APERTURES: Final = {types.PRIVATE: 192, types.LOCAL: 196}
+HIDDEN_APERTURES: Final = {types.PRIVATE: 192, types.LOCAL: 196}
+HIDDEN_QUEUE: Final = 200
+_QUEUE_APERTURES: Final = {types.PRIVATE: 68, types.LOCAL: 64}  # where they are before code object version 5
 
 
 def _input(b: Lowering, name: str, index: int, zeros: int = 0) -> Value:
@@ -38,10 +41,30 @@ def input_pair(b: Lowering, name: str) -> Value:
     return from_words(b, I64, [_input(b, name, 0, 3 if name.endswith("_ptr") else 0), _input(b, name, 1)])
 
 
+def header_size(b: Lowering) -> int:
+    """Where there is no operating system, the grid's sizes come before a kernel's arguments."""
+    return 0 if b.system in ("amdhsa", "amdpal", "mesa3d") else 36
+
+
 def hidden_offset(b: Lowering) -> int:
     """Where a kernel's hidden arguments start."""
-    explicit = [argument for argument in b.interface.arguments if not argument.kind.startswith("hidden")]
-    return align_up(explicit[-1].offset + explicit[-1].size, 8 if b.is_hsa else 4) if explicit else 0
+    explicit = b.interface.arguments
+    return align_up(explicit[-1].offset + explicit[-1].size, 8 if b.is_hsa else 4) if explicit else header_size(b)
+
+
+def load_input(b: Lowering, pointer: Value, offset: int, type: Type) -> Value:
+    """From a table that the launch set up."""
+    template = b.instruction(f"s_load_b{type.bits}")
+    template.offset, template.alias = offset, READ_ONLY
+    if pointer.op == ops.PTRADD and pointer.imm + offset <= b.chip.max_smem_offset:
+        template.offset, pointer = pointer.imm + offset, pointer.args[0]
+    return b.issue(template, type, [whole(b, pointer), NO_OPERAND], ops.READS)
+
+
+def queue_pointer(b: Lowering) -> Value:
+    if b.linkage.code_object_version < 5:
+        return input_pair(b, "queue_ptr")
+    return load_input(b, implicit_arguments(b), HIDDEN_QUEUE, I64)
 
 
 def implicit_arguments(b: Lowering) -> Value:
@@ -103,7 +126,10 @@ def note_inputs(b: Lowering) -> None:
     """Once the function is legal: a kernel has to enable those that it reads, and a caller to pass them."""
     used = [value for value in b.inputs.values() if value.uses]
     if b.output.kind == KERNEL:
-        b.interface.inputs = list(dict.fromkeys([value.text for value in used if value.text] + b.forced_inputs))
+        b.interface.inputs = list(
+            dict.fromkeys([value.text for value in used if value.text not in ("", PRELOADED)] + b.forced_inputs)
+        )
+        b.interface.padded_sgprs = b.chip.max_user_sgprs if b.chip.has_user_sgpr_init_bug else 0
     elif b.output.kind == CALLABLE:
         registers = [value.imm for value in used] if b.function.convention != "amdgpu_gfx" else []
         names = [name for name, first in PASSED_IN.items() if first in registers or _is_pair_in(first, registers)]
@@ -123,6 +149,6 @@ def aperture(b: Lowering, space: int) -> Value:
     if b.chip.has_aperture_registers:
         source = Value(ops.INPUT, I64, [], SHARED_BASE if space == types.LOCAL else PRIVATE_BASE)
         return words_of(b, b.issue(b.instruction("s_mov_b64"), I64, [source]))[1]
-    template = b.instruction("s_load_b32")
-    template.offset, template.alias = _HIDDEN_APERTURES[space], READ_ONLY
-    return b.issue(template, I32, [whole(b, implicit_arguments(b)), NO_OPERAND], ops.READS)
+    if b.linkage.code_object_version < 5:
+        return load_input(b, queue_pointer(b), _QUEUE_APERTURES[space], I32)
+    return load_input(b, implicit_arguments(b), HIDDEN_APERTURES[space], I32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from wavec.backend.legalise import buffers, inputs, matrix, wave_control
+from wavec.backend.legalise import buffers, environment, matrix, wave_control
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir.values import Value
 
@@ -13,14 +13,8 @@ Handler = Callable[[Lowering, Value, list[Value]], Value]  # takes the call and 
 
 # By name without `llvm.`, or by its first dotted words. The longest key that fits wins.
 _HANDLERS: Final[dict[str, Handler]] = {
-    "amdgcn.workitem.id": lambda b, call, _: inputs.workitem_id(b, "xyz".index(call.text[-1])),
-    "amdgcn.workgroup.id": lambda b, call, _: inputs.workgroup_id(b, "xyz".index(call.text[-1])),
-    "amdgcn.dispatch.ptr": lambda b, _, __: inputs.input_pair(b, "dispatch_ptr"),
-    "amdgcn.dispatch.id": lambda b, _, __: inputs.input_pair(b, "dispatch_id"),
-    "amdgcn.queue.ptr": lambda b, _, __: inputs.input_pair(b, "queue_ptr"),
-    "amdgcn.kernarg.segment.ptr": lambda b, _, __: inputs.input_pair(b, "kernarg_segment_ptr"),
-    "amdgcn.implicitarg.ptr": lambda b, _, __: inputs.implicit_arguments(b),
     **buffers.HANDLERS,
+    **environment.HANDLERS,
     **matrix.HANDLERS,
     **wave_control.HANDLERS,
 }

@@ -1,51 +1,46 @@
-"""A kernel's arguments: their layout, their metadata and the loads that fetch them."""
+"""A kernel's arguments: their layout, and the loads that fetch them."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from wavec.backend.legalise.addresses import Address
-from wavec.backend.legalise.inputs import hidden_offset, input_pair
+from wavec.backend.legalise.argument_metadata import describe_argument
+from wavec.backend.legalise.convention import alignment_of
+from wavec.backend.legalise.inputs import header_size, input_pair
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.memory import scalar_load
 from wavec.backend.legalise.parts import bits_at, composite, from_words
-from wavec.ir import ops, types
-from wavec.ir.types import ARRAY, POINTER, STRUCT, Type, align_up
+from wavec.ir import ops
+from wavec.ir.types import ARRAY, STRUCT, Type, align_up
 from wavec.ir.values import Value
 from wavec.isa.instruction import READ_ONLY
-from wavec.mir.interface import KernelArgument
+from wavec.mir.interface import PRELOADED
 
-_LEGACY_HEADER: Final = 36  # bytes of grid sizes before the arguments, where there is no operating system
-_SPACES: Final = ("generic", "global", "region", "local", "constant", "private")
-_HIDDEN_SIZE: Final = 256
-_HIDDEN: Final = (
-    ("block_count_x", 0, 4), ("block_count_y", 4, 4), ("block_count_z", 8, 4),
-    ("group_size_x", 12, 2), ("group_size_y", 14, 2), ("group_size_z", 16, 2),
-    ("remainder_x", 18, 2), ("remainder_y", 20, 2), ("remainder_z", 22, 2),
-    ("global_offset_x", 40, 8), ("global_offset_y", 48, 8), ("global_offset_z", 56, 8), ("grid_dims", 64, 2),
-)  # fmt: skip
+_POINTER_INPUTS: Final = ("amdgcn.dispatch.ptr", "amdgcn.queue.ptr", "amdgcn.dispatch.id")
+_SCRATCH_INPUT_SGPRS: Final = 6
+# What the choice of loads weighs.
+_INSTRUCTION: Final = 6
+_IDLE_SGPR: Final = 1
 
 
-def load_kernel_arguments(b: Lowering) -> None:
+def load_kernel_arguments(b: Lowering, bodies: list[list[Value]]) -> None:
     function, interface = b.function, b.interface
-    header = 0 if b.is_hsa or "mesa3d" in b.module.triple or "amdpal" in b.module.triple else _LEGACY_HEADER
-    end = 0
-    for argument, attributes in zip(function.arguments, function.params, strict=True):
-        type = attributes.pointee if attributes.has("byref") and attributes.pointee is not None else argument.type
-        align = int(attributes.get("align", str(type.align))) if attributes.has("byref") else type.align
-        offset = align_up(end, align)
-        interface.arguments.append(_describe(argument.name, header + offset, type, attributes.has("byref")))
-        interface.kernarg_align = max(interface.kernarg_align, align)
-        end = offset + type.size
-    interface.kernarg_size = align_up(header + end, 4)
-
-    wanted: list[int] = []
+    _lay_out(b)
+    interface.preloaded_words = _preloadable_words(b, bodies)
+    words = {index: b.input(PRELOADED, index) for index in range(interface.preloaded_words)}
+    if words:
+        b.forced_inputs.append("kernarg_segment_ptr")  # for firmware that does not preload
+    wanted: dict[int, bool] = {}  # says which words start a pair
     for index, argument in enumerate(function.arguments):
         if argument.uses and not function.params[index].has("byref"):
             offset = interface.arguments[index].offset
-            wanted.extend(range(offset >> 2, (offset + argument.type.store_size + 3) >> 2))
+            for each in range(max(offset >> 2, len(words)), (offset + argument.type.store_size + 3) >> 2):
+                wanted[each] = argument.type.scalar.bits == 64 and (4 * each - offset) & 7 == 0
     base = input_pair(b, "kernarg_segment_ptr")
-    words = _load_words(b, base, wanted)
+    for first, count in _choose_loads(b, wanted):
+        for index, loaded in enumerate(scalar_load(b, Address(base, None, 4 * first), count, READ_ONLY)):
+            words.setdefault(first + index, loaded)
     for index, argument in enumerate(function.arguments):
         offset = interface.arguments[index].offset
         if function.params[index].has("byref"):
@@ -54,32 +49,67 @@ def load_kernel_arguments(b: Lowering) -> None:
             argument.forward = _value_at(b, words, offset, argument.type)
 
 
-def _describe(name: str, offset: int, type: Type, by_reference: bool) -> KernelArgument:
-    if type.kind != POINTER or by_reference or type.space >= len(_SPACES):
-        return KernelArgument(name, offset, type.size, "by_value")
-    is_local = type.space == types.LOCAL
-    argument = KernelArgument(name, offset, type.size, "dynamic_shared_pointer" if is_local else "global_buffer")
-    argument.details["address_space"] = _SPACES[type.space]
-    return argument
+def _lay_out(b: Lowering) -> None:
+    function, interface, header = b.function, b.interface, header_size(b)
+    end = 0
+    for index, attributes in enumerate(function.params):
+        type = function.arguments[index].type
+        align = type.align
+        if attributes.has("byref") and attributes.pointee is not None:
+            type, align = attributes.pointee, alignment_of(attributes)
+        offset = align_up(end, align)
+        interface.arguments.append(describe_argument(function, index, header + offset, type))
+        interface.kernarg_align = max(interface.kernarg_align, align)
+        end = offset + type.size
+    interface.kernarg_size = align_up(header + end, 4)
 
 
-def _load_words(b: Lowering, base: Value, wanted: list[int]) -> dict[int, Value]:
-    """Cover the wanted words with few loads, each of which is mostly wanted and stays within the segment."""
-    words: dict[int, Value] = {}
+def _preloadable_words(b: Lowering, bodies: list[list[Value]]) -> int:
+    """The leading `inreg` arguments, as far as they fit beside the other user SGPRs that the kernel may need."""
+    function, chip = b.function, b.chip
+    if not (chip.has_kernarg_preload and b.is_hsa and function.params and function.params[0].has("inreg")):
+        return 0
+    values = [value for body in bodies for value in body]
+    others = [name for name in _POINTER_INPUTS if any(each.text == name or each.op == ops.CALL for each in values)]
+    room = chip.max_user_sgprs - 2 - 2 * len(others)
+    room -= 0 if chip.has_architected_flat_scratch else _SCRATCH_INPUT_SGPRS
+    count = 0
+    for argument, attributes in zip(b.interface.arguments, function.params):
+        end = (argument.offset + argument.size + 3) >> 2
+        if not attributes.has("inreg") or attributes.has("byref") or end > room:
+            break
+        count = end
+    return count
+
+
+def _choose_loads(b: Lowering, wanted: dict[int, bool]) -> list[tuple[int, int]]:
+    """The first word and the size of each load in the cheapest cover. None reaches past the segment's last 16 bytes."""
+    order = list(wanted)
     limit = align_up(b.interface.kernarg_size, 16) >> 2
-    for place, first in enumerate(wanted):
-        if first in words:
-            continue
-        following = {each - first for each in wanted[place : place + 64]}
-        count = 16
-        while count > 1:
-            hits = [each for each in following if each < count]
-            if first + count <= limit and 2 * len(hits) > count - 1 and 2 * max(hits) >= count:
-                break
-            count //= 2
-        for index, loaded in enumerate(scalar_load(b, Address(base, None, 4 * first), count, READ_ONLY)):
-            words[first + index] = loaded
-    return words
+    sizes = (1, 2, 3, 4, 8, 16) if b.chip.has_scalar_dwordx3 else (1, 2, 4, 8, 16)
+    costs = [0] * (len(order) + 1)  # of covering the words from each place in `order` on
+    choices = [(0, 0, 0)] * len(order)  # the load to start with, and the place that follows it
+    for place in range(len(order) - 1, -1, -1):
+        costs[place] = 1 << 30
+        if place and wanted[order[place - 1]]:
+            continue  # a pair is never cut in two
+        for first in range(order[place], max(order[place] - 2, -1), -1):
+            end, moves = place, 0
+            for size in sizes:
+                while end < len(order) and order[end] < first + size:
+                    moves += 2 if wanted[order[end]] and (order[end] - first) & 1 else 0  # pairs start at even SGPRs
+                    end += 1
+                cost = _INSTRUCTION * (1 + moves) + _IDLE_SGPR * (size - end + place) + costs[end]
+                if end > place and first + size <= limit and cost < costs[place]:
+                    costs[place], choices[place] = cost, (first, size, end)
+                if end == len(order):
+                    break
+    loads: list[tuple[int, int]] = []
+    place = 0
+    while place < len(order):
+        first, size, place = choices[place]
+        loads.append((first, size))
+    return loads
 
 
 def _value_at(b: Lowering, words: dict[int, Value], offset: int, type: Type) -> Value:
@@ -88,13 +118,3 @@ def _value_at(b: Lowering, words: dict[int, Value], offset: int, type: Type) -> 
         return composite(ops.AGGREGATE, type, members)
     covering = [words[index] for index in range(offset >> 2, (offset + type.store_size + 3) >> 2)]
     return from_words(b, type, bits_at(b, covering, 8 * (offset & 3), type.bits))
-
-
-def add_hidden_arguments(b: Lowering) -> None:
-    start, interface = hidden_offset(b), b.interface
-    hidden = list(_HIDDEN)
-    if not b.chip.has_aperture_registers:
-        hidden += [("private_base", 192, 4), ("shared_base", 196, 4)]
-    interface.arguments += [KernelArgument("", start + offset, size, "hidden_" + name) for name, offset, size in hidden]
-    interface.kernarg_size = start + _HIDDEN_SIZE
-    interface.kernarg_align = max(interface.kernarg_align, 8)

@@ -37,7 +37,7 @@ class Lowering(Builder):
         self.output = output
         self.interface = output.interface
         self.linkage = linkage
-        self.system = [*module.triple.split("-"), "", ""][2]  # such as amdhsa, amdpal or mesa3d
+        self.system = output.interface.system
         self.is_hsa = self.system == "amdhsa"
         self.addresses: dict[str, Value] = {}  # of symbols
         self.result_address: Value | None = None  # of a result that is too large for registers

@@ -137,7 +137,9 @@ class Machine:
         content = np.zeros(variable.type.size, np.uint8)
         unknown = np.zeros(variable.type.size, bool)
         self._lay_out(context, variable.initialiser, content, unknown)
-        cells = self.variable_cells[variable.name] = self.memory.preset(address, content)
+        cells = self.memory.preset(address, content)
+        if not variable.constant:  # a constant may hold addresses, which differ in the code object
+            self.variable_cells[variable.name] = cells
         self.memory.states[cells[unknown]] = POISON
 
     def _lay_out(self, context: Context, value: Value, content: Array, unknown: Array) -> None:
