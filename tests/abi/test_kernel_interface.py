@@ -93,7 +93,7 @@ def test_arguments_arrive(mcpu, triple, inreg):
 @pytest.mark.llvm
 @pytest.mark.parametrize("mcpu", ["gfx1030", "gfx1100", "gfx1101"])
 def test_user_sgprs_are_padded_where_llc_pads_them(mcpu):
-    declined = ["dispatch-ptr", "queue-ptr", "dispatch-id", "workgroup-id-z", "flat-scratch-init"]
+    declined = ["dispatch-ptr", "queue-ptr", "dispatch-id", "workgroup-id-z", "cluster-id-z", "flat-scratch-init"]
     source = kernel(
         """%a = call i32 @llvm.amdgcn.workgroup.id.x()
   %b = call i32 @llvm.amdgcn.workgroup.id.y()

@@ -37,11 +37,11 @@ def reserve(b: Lowering, size: int, align: int) -> Value:
 
 
 def load_private(b: Lowering, pointer: Value, offset: int, type: Type, align: int) -> Value:
-    return memory.load(b, memory.Access(types.PRIVATE, 0, MAY_ALIAS), address_of(pointer).moved(offset), type, align)
+    return memory.load(b, memory.Access(types.PRIVATE, MAY_ALIAS), address_of(pointer).moved(offset), type, align)
 
 
 def store_private(b: Lowering, pointer: Value, offset: int, data: Value, align: int) -> None:
-    memory.store(b, memory.Access(types.PRIVATE, 0, MAY_ALIAS), address_of(pointer).moved(offset), data, align)
+    memory.store(b, memory.Access(types.PRIVATE, MAY_ALIAS), address_of(pointer).moved(offset), data, align)
 
 
 def lower_alloca(b: Lowering, alloca: Value) -> Value:
