@@ -13,7 +13,7 @@ from wavec.isa.operands import CONSTANT, SGPR, SYMBOL, VCC, VGPR, Operand
 from wavec.isa.queries import overlap, writes_exec
 from wavec.mir.function import MachineFunction
 
-_LOOK_AHEAD: Final = 8
+_LOOK_AHEAD: Final = 12
 _LEADING_OPCODES: Final = 16  # those with a higher `dual_number` fit only the second half
 _NONE: Final = -1
 
@@ -129,7 +129,9 @@ def _can_rise(instructions: list[Instruction], taken: list[bool], index: int, la
         other = instructions[between]
         if taken[between]:
             continue
-        if other.opcode.flags & op.LOADS:  # the rising one may need a wait, which would hold this load back
+        if (
+            other.opcode.flags & op.LOADS and other.opcode.unit > op.LDS
+        ):  # the rising one may need a wait, which would hold this load back
             return False
         if overlap(other.defs, rising.srcs) or overlap(rising.defs, other.srcs) or overlap(rising.defs, other.defs):
             return False

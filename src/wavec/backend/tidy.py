@@ -7,6 +7,7 @@ from typing import Final
 from wavec.backend.compare_into_exec import compare_into_exec
 from wavec.backend.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.exec_updates import fuse_exec_updates
+from wavec.backend.hoist_moves import hoist_moves
 from wavec.backend.shorten import shorten
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH, CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS_EXEC, SALU, SIDE_EFFECT
@@ -47,6 +48,7 @@ def _simplify_flow(function: MachineFunction) -> None:
         liveness = ScalarLiveness(function)
         liveness.remove_dead()
         lost_branch = _drop_short_skips(function, liveness)
+        hoist_moves(function, liveness)
         if not (_simplify_graph(function) or lost_branch):
             break
     liveness = ScalarLiveness(function)
@@ -165,3 +167,10 @@ def _fall_through(function: MachineFunction, block: MachineBlock, following: Mac
     elif len(branches) == 2 and branches[0].target == following.label and branches[0].opcode.name in _OPPOSITES:
         branches[0].opcode = function.chip.opcode(_OPPOSITES[branches[0].opcode.name])
         branches[0].target = block.instructions.pop().target
+    elif len(branches) == 2 and branches[0].opcode.name in _OPPOSITES and _goes_back(block, branches[1]):
+        branches[0].opcode = function.chip.opcode(_OPPOSITES[branches[0].opcode.name])  # one branch for each trip
+        branches[0].target, branches[1].target = branches[1].target, branches[0].target
+
+
+def _goes_back(block: MachineBlock, branch: Instruction) -> bool:
+    return any(succ.label == branch.target and succ.index <= block.index for succ in block.succs)
