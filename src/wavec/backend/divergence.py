@@ -17,13 +17,15 @@ from wavec.target import Target
 
 _UNIFORM_RESULTS: Final = (
     "amdgcn.readfirstlane", "amdgcn.readlane", "amdgcn.ballot", "amdgcn.icmp", "amdgcn.fcmp", "amdgcn.wave.reduce",
+    "amdgcn.s.wqm", "amdgcn.s.quadmask", "amdgcn.s.bitreplicate",
 )  # fmt: skip
 # Intrinsics of these families give the same result in all lanes if their arguments are the same. Others may not.
 _LANE_BLIND: Final = (
     "amdgcn.workgroup.id", "amdgcn.s.", "amdgcn.dispatch.", "amdgcn.implicit", "amdgcn.kernarg.", "amdgcn.queue.",
     "amdgcn.make.buffer.rsrc", "amdgcn.groupstaticsize", "amdgcn.wavefrontsize", "amdgcn.is.", "amdgcn.lds.kernel.id",
     "amdgcn.ubfe", "amdgcn.sbfe", "amdgcn.sffbh", "amdgcn.mul", "amdgcn.rcp", "amdgcn.rsq", "amdgcn.cvt.",
-    "amdgcn.fmed3",
+    "amdgcn.fmed3", "amdgcn.wave.id", "amdgcn.sqrt", "amdgcn.exp2", "amdgcn.log", "amdgcn.sin", "amdgcn.cos",
+    "amdgcn.fract", "amdgcn.frexp.", "amdgcn.class", "amdgcn.div.", "amdgcn.trig.preop", "amdgcn.alignbyte",
 )  # fmt: skip
 
 

@@ -187,6 +187,12 @@ ATOMIC_KINDS: Final = (
 ORDERS_GLOBAL: Final = 1
 ORDERS_LOCAL: Final = 2
 
+# By LLVM's number for a predicate; a negative operation swaps the arguments.
+PREDICATES: Final = {
+    1: FOEQ, 2: -FOLT, 3: -FOLE, 4: FOLT, 5: FOLE, 6: FONE, 7: FORD, 8: FUNO, 9: FUEQ, 10: -FULT, 11: -FULE, 12: FULT,
+    13: FULE, 14: FUNE, 32: EQ, 33: NE, 34: -ULT, 35: -ULE, 36: ULT, 37: ULE, 38: -SLT, 39: -SLE, 40: SLT, 41: SLE,
+}  # fmt: skip
+
 # Flags. The first group are promises: dropping one is always right.
 NUW: Final = 1 << 0
 NSW: Final = 1 << 1  # on PTRADD: nusw

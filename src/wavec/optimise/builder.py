@@ -78,7 +78,7 @@ class Builder:
             return constant(value.type, folded)
         key = _hash(value)
         earlier = self.table.get(key)
-        if earlier is not None and self._may_reuse(earlier, value):
+        if earlier is not None and self.may_reuse(earlier, value):
             earlier.flags &= value.flags
             return earlier
         if value.type.kind == INTEGER:
@@ -126,7 +126,7 @@ class Builder:
             level = UNIFORM_VECTOR
         value.level = level
 
-    def _may_reuse(self, earlier: Value, value: Value) -> bool:
+    def may_reuse(self, earlier: Value, value: Value) -> bool:
         if earlier.op != value.op or earlier.type is not value.type or earlier.imm != value.imm:
             return False
         if not have_same_args(earlier.args, value.args) or (value.op == ops.MACHINE and earlier.text != value.text):

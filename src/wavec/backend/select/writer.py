@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.frame import stack_access
+from wavec.backend.legalise.lanes import BALLOT
 from wavec.backend.select.cover import stripped
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.types import VOID
-from wavec.ir.values import DIVERGENT, Value
+from wavec.ir.values import DIVERGENT, Block, Value
 from wavec.isa import opcode
 from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction
@@ -39,6 +40,7 @@ from wavec.optimise.builder import hash_of_args
 from wavec.rules.matcher import have_same_args
 
 _WORD_MASK: Final = 0xFFFFFFFF
+_LOGIC_DEPTH: Final = 3
 _MAX_HOISTED: Final = 12  # copies for one loop; each holds a register throughout it
 
 
@@ -59,6 +61,18 @@ class Preheader:
         self.code = code
         self.word_count = word_count  # words below this were made before the loop
         self.copies: dict[int, Operand] = {}
+
+
+def _omits_inactive_lanes(vote: Value, block: Block | None, depth: int) -> bool:
+    """A vector comparison clears the bits of the lanes that are inactive in its block."""
+    instruction = vote.instruction
+    if instruction is None or vote.block is not block or depth == 0:
+        return False
+    if instruction.opcode.unit == opcode.VALU:
+        return instruction.opcode.flags & opcode.COMPARE != 0
+    logic = instruction.opcode.name[:-4]
+    omits = [_omits_inactive_lanes(stripped(arg), block, depth - 1) for arg in vote.args]
+    return any(omits) if logic == "s_and" else logic in ("s_or", "s_xor") and all(omits)
 
 
 @final
@@ -115,8 +129,16 @@ class Writer:
             self.results[value.id] = immediate(value.imm) if is_known else symbol("", value.text, value.imm)
         elif value.op == ops.HOLD:
             self.results[value.id] = self.in_bank(self.operand(value.args[0]), VGPR)
+        elif value.op == ops.INTRINSIC and value.text == BALLOT:
+            self.results[value.id] = self._ballot(stripped(value.args[0]), value.block)
         else:
             self._write_stack_access(value)
+
+    def _ballot(self, vote: Value, block: Block | None) -> Operand:
+        if vote.op == ops.CONST and vote.imm:
+            return self.on_masks("s_mov", [self.exec])
+        mask = self.mask(vote)
+        return mask if _omits_inactive_lanes(vote, block, _LOGIC_DEPTH) else self.on_masks("s_and", [mask, self.exec])
 
     def _write_stack_access(self, value: Value) -> None:
         address = self.operand(value.args[0])
@@ -325,6 +347,9 @@ class Writer:
         if operands_are_legal(instruction, self.chip) or self._is_legal_in_vcc(instruction):
             return
         sources, slots = instruction.srcs, instruction.opcode.srcs
+        if instruction.opcode.name == "v_writelane_b32" and sources[1].bank == SGPR:  # M0 is not on its bus
+            self.put(Instruction(self.chip.opcode("s_mov_b32"), [physical(M0)], [sources[1]]))
+            sources[1] = physical(M0)
         order = range(len(sources) - 1, -1, -1)
         literals = [n for n in order if sources[n].bank == CONSTANT and not self._is_free(sources[n], slots[n])]
         scalars = [n for n in order if sources[n].bank == SGPR and slots[n].banks & VGPR]

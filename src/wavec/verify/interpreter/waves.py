@@ -119,16 +119,8 @@ def _inverse_ballot(context: Context, _value: Value, mask: Data) -> Data:
     return Data(uniform(context, mask, "a lane mask")[None] >> context.launch.lane.astype(np.uint64) & np.uint64(1))
 
 
-# LLVM's predicate numbers; a negative operation swaps the arguments.
-_PREDICATES = {
-    1: ops.FOEQ, 2: -ops.FOLT, 3: -ops.FOLE, 4: ops.FOLT, 5: ops.FOLE, 6: ops.FONE, 7: ops.FORD, 8: ops.FUNO,
-    9: ops.FUEQ, 10: -ops.FULT, 11: -ops.FULE, 12: ops.FULT, 13: ops.FULE, 14: ops.FUNE, 32: ops.EQ, 33: ops.NE,
-    34: -ops.ULT, 35: -ops.ULE, 36: ops.ULT, 37: ops.ULE, 38: -ops.SLT, 39: -ops.SLE, 40: ops.SLT, 41: ops.SLE,
-}  # fmt: skip
-
-
 def _compare_lanes(context: Context, value: Value, a: Data, b: Data, predicate: Data) -> Data:
-    op = _PREDICATES.get(immediate(predicate), 0)
+    op = ops.PREDICATES.get(immediate(predicate), 0)
     if not op or (immediate(predicate) >= 32) != (value.text == "amdgcn.icmp"):
         raise Unsupported(f"predicate {immediate(predicate)} of llvm.{value.text}")
     comparison = Value(abs(op), types.I1, value.args[:2])
