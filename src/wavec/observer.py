@@ -38,7 +38,7 @@ class Observer:
         if self.options.printed is not None:
             from wavec.ir.printer import print_function
 
-            self.options.printed.append(f"; After {name}\n{print_function(function)}")
+            self.options.printed.append((name, function.name, print_function(function)))
         if self.options.verify:
             from wavec.ir.verifier import verify_function
 
@@ -54,7 +54,7 @@ class Observer:
         if self.options.printed is not None:
             from wavec.mir.printer import print_machine_function
 
-            self.options.printed.append(f"; After {name}\n{print_machine_function(function)}")
+            self.options.printed.append((name, function.name, print_machine_function(function)))
         if self.options.verify:
             from wavec.mir.verifier import verify_machine_function
 

@@ -13,8 +13,9 @@ HSA_TRIPLE: Final = "amdgcn-amd-amdhsa"
 class Remark:
     """A rule that fired, or a near miss with its reason."""
 
-    def __init__(self, rule: str, position: int, missed_because: str = "") -> None:
+    def __init__(self, rule: str, stage: int, position: int, missed_because: str = "") -> None:
         self.rule = rule
+        self.stage = stage
         self.position = position
         self.missed_because = missed_because
 
@@ -33,7 +34,7 @@ class Options:
         self.verify = False  # after every pass
         self.stop_after = ""
         # Results, filled in if they are not None.
-        self.printed: list[str] | None = None  # the code after each pass
+        self.printed: list[tuple[str, str, str]] | None = None  # each pass, function, and code after it
         self.remarks: list[Remark] | None = None
         self.seconds: dict[str, float] | None = None  # by pass
         self.running_pass = ""  # for reports of our own faults

@@ -42,6 +42,7 @@ class Kernel(_Record):
         self.scratch = resources.scratch  # bytes for each work-item
         self.dynamic_stack = resources.dynamic_stack
         self.occupancy = resources.occupancy()  # waves on one SIMD
+        self.limited_by = resources.occupancy_limiter()
         self.wave_size = function.chip.wave_size
         self.max_workgroup_size = function.interface.max_workgroup_size
         self.instructions = sum(len(block.instructions) for block in function.blocks)

@@ -43,8 +43,7 @@ def main(arguments: list[str]) -> int:
 
 def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
     options = make_options(flags)  # before reading, so that wrong usage does not wait for standard input
-    libraries = [read_input(library) for library in flags.get("link", "").split(",") if library]
-    text, name = as_text(read_input(path), libraries, display_name(path))
+    text, name = read_source(path, flags)
     options.chip = find_chip(flags.get("mcpu") or declared_processor(text), flags.get("mattr", ""))
     is_machine_ir = flags.get("x", "mir" if path.endswith(".mir") or "run-pass" in flags else "ir") == "mir"
     program = None
@@ -60,9 +59,15 @@ def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
         if any(flag in flags for flag in _REPORT_FLAGS):
             from wavec.cli.reports import print_reports
 
-            print_reports(text, name, options, program, flags.get("stats", ""))
+            print_reports(text, name, options, program, flags)
     if flags.get("filetype") != "null":
         write_output(output, content)
+
+
+def read_source(path: str, flags: dict[str, str]) -> tuple[bytes, str]:
+    """The text to compile, and what messages should call it."""
+    libraries = [read_input(library) for library in flags.get("link", "").split(",") if library]
+    return as_text(read_input(path), libraries, display_name(path))
 
 
 def make_options(flags: dict[str, str]) -> Options:

@@ -28,7 +28,7 @@ FLAGS = {
     "stop-after": ("PASS", "write the IR or machine IR that this pass leaves"),
     "run-pass": ("PASS,...", "read machine IR, run these passes, and write machine IR"),
     "print-after-all": ("", "print the code after every pass"),
-    "remarks": ("", "print the rules that fired, and those that nearly did"),
+    "remarks": ("[notable|all]", "print the rules that fired, and those that nearly did"),
     "time-passes": ("", "print the time that each pass took"),
     "stats": ("[text|json]", "print each kernel's registers, memory and occupancy"),
     "version": ("", "print the version and the kind of build"),

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": ("run", "launch a kernel on the emulator"),
     "as": ("assemble", "assemble a file into an object"),
     "disasm": ("disassemble", "list the machine code of an object"),
+    "explain": ("explain", "write an HTML page on how a file is compiled"),
     "check": ("check", "compare the IR with its machine code"),
     "reduce": ("reduce", "shrink a file that fails"),
     "fuzz": ("fuzz", "check the compiler on random kernels"),

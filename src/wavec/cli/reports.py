@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import json
 import sys
-from bisect import bisect_right
-from itertools import accumulate
 
+from wavec.explain.remarks import notes_from
+from wavec.explain.source import Source
 from wavec.options import Options, Remark
 from wavec.program import Kernel, Program
 
-_COLUMNS = ("instructions", "code_size", "sgprs", "vgprs", "agprs", "lds", "scratch", "occupancy")
+_COLUMNS = (
+    "instructions", "code_size", "sgprs", "vgprs", "agprs", "spilled_vgprs", "lds", "scratch", "occupancy", "limited_by",
+)  # fmt: skip
 
 
-def print_reports(text: bytes, name: str, options: Options, program: Program | None, stats: str) -> None:
+def print_reports(text: bytes, name: str, options: Options, program: Program | None, flags: dict[str, str]) -> None:
     """They go to standard error, as llc's do. There is no program if the compilation failed or stopped early."""
-    lines = [*(options.printed or []), *_remarks(options.remarks or [], text, name)]
+    stats = flags.get("stats")
+    lines = [f"; After {done}\n{code}" for done, _, code in options.printed or []]
+    lines += _remarks(options.remarks or [], text, name, flags.get("remarks") == "all")
     if options.seconds:
         lines += _times(options.seconds)
     if program is not None and stats == "json":
@@ -25,14 +29,12 @@ def print_reports(text: bytes, name: str, options: Options, program: Program | N
     sys.stderr.write("".join(line + "\n" for line in lines))
 
 
-def _remarks(remarks: list[Remark], text: bytes, name: str) -> list[str]:
-    starts = list(accumulate((len(line) + 1 for line in text.split(b"\n")), initial=0))
-    lines = []
-    for remark in sorted(remarks, key=lambda remark: remark.position):
-        line = bisect_right(starts, remark.position)
-        what = f"missed {remark.rule}: {remark.missed_because}" if remark.missed_because else f"applied {remark.rule}"
-        lines.append(f"{name}:{line}:{remark.position - starts[line - 1] + 1}: remark: {what}")
-    return list(dict.fromkeys(lines))
+def _remarks(remarks: list[Remark], text: bytes, name: str, everything: bool) -> list[str]:
+    source = Source(text)
+    return [
+        f"{name}:{source.line_of(note.position)}:{source.column_of(note.position)}: remark: {note}"
+        for note in notes_from(remarks, everything)
+    ]
 
 
 def _times(seconds: dict[str, float]) -> list[str]:
@@ -42,8 +44,9 @@ def _times(seconds: dict[str, float]) -> list[str]:
 
 
 def _statistics(kernels: list[Kernel]) -> list[str]:
-    lines = ["  ".join(f"{column:>7}" for column in _COLUMNS) + "  kernel"]
+    rows = [[*_COLUMNS, "kernel"]]
     for kernel in kernels:
-        figures = "  ".join(f"{getattr(kernel, column):{max(len(column), 7)}}" for column in _COLUMNS)
-        lines.append(f"{figures}  {kernel.name if kernel.name.isprintable() else ascii(kernel.name)}")
-    return lines
+        name = kernel.name if kernel.name.isprintable() else ascii(kernel.name)
+        rows.append([*(str(getattr(kernel, column)) for column in _COLUMNS), name])
+    widths = [max(len(row[index]) for row in rows) for index in range(len(_COLUMNS))]
+    return ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]

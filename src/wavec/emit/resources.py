@@ -57,6 +57,22 @@ class Resources:
             self.vector_registers(), self.scalar_registers(), interface.lds_size, interface.max_workgroup_size
         )
 
+    def waves_allowed(self) -> dict[str, int]:
+        """The occupancy if each resource were the only limit."""
+        chip, interface = self.function.chip, self.function.interface
+        return {
+            "workgroup size": chip.waves_for_lds(0, interface.max_workgroup_size),
+            "LDS": chip.waves_for_lds(interface.lds_size, interface.max_workgroup_size),
+            "VGPRs": chip.waves_for_vgprs(self.vector_registers()),
+            "SGPRs": chip.waves_for_sgprs(self.scalar_registers()),
+        }
+
+    def occupancy_limiter(self) -> str:
+        waves = self.occupancy()
+        if waves == self.function.chip.max_waves:
+            return "wave slots"
+        return next(name for name, allowed in self.waves_allowed().items() if allowed == waves)
+
 
 def sum_resources(module: MachineModule) -> list[Resources]:
     """One for each function, in order. Only those of kernels and shaders are complete."""

@@ -49,6 +49,7 @@ def literal_bits(term: Term, type: Type) -> int:
 class Matcher:
     def __init__(self, target: Target, stage: int) -> None:
         self.target = target
+        self.stage = stage
         self.index: RuleIndex = rule_index(target.chip, stage)
         self.remarks = target.options.remarks
         self.values = [_NOTHING] * MAX_VARIABLES
@@ -79,7 +80,7 @@ class Matcher:
                 continue
             if self.fits(candidate, value):
                 if self.remarks is not None:
-                    self.remarks.append(Remark(candidate.rule.name, value.position))
+                    self.remarks.append(Remark(candidate.rule.name, self.stage, value.position))
                 return Match(candidate.rule, self._bound_values(), self.t, self.u, self.flags)
             if self.remarks is not None:
                 self._explain(candidate, value, self.remarks)
@@ -105,7 +106,7 @@ class Matcher:
     def _explain(self, candidate: Candidate, value: Value, remarks: list[Remark]) -> None:
         self.lenient, self.missing = True, ""
         if self.fits(candidate, value):
-            remarks.append(Remark(candidate.rule.name, value.position, self.missing))
+            remarks.append(Remark(candidate.rule.name, self.stage, value.position, self.missing))
         self.lenient = False
 
     def _excuse(self, reason: str) -> bool:
@@ -244,7 +245,7 @@ def _slot_for(type: Type) -> Slot:
 
 
 def _why_shared(value: Value) -> str:
-    role = _ROLES.get(value.op, ops.NAMES[value.op])
+    role = _ROLES.get(value.op, f"'{ops.NAMES[value.op]}'")
     if value.uses == 1:
         return f"the {role} is in another block"
     return f"the {role} has {_COUNTS[value.uses] if value.uses < len(_COUNTS) else value.uses} users"

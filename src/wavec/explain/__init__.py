@@ -1,0 +1,1 @@
+"""What the compiler did to a kernel and why, as remarks and as one HTML page."""
