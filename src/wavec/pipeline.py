@@ -9,7 +9,7 @@ from wavec.backend.allocate import allocate
 from wavec.backend.dual_issue import pair_instructions
 from wavec.backend.hazards import fix_hazards
 from wavec.backend.hints import insert_hints
-from wavec.backend.job import Job, finish_module, start_module
+from wavec.backend.job import Job, add_source_lines, finish_module, start_module
 from wavec.backend.linkage import Linkage
 from wavec.backend.lower_pseudos import lower_pseudos
 from wavec.backend.schedule import schedule
@@ -23,6 +23,7 @@ from wavec.optimise.call_graph import callees_first
 from wavec.optimise.passes import optimise_module
 from wavec.options import Options
 from wavec.reader import read_module
+from wavec.reader.source_lines import SourceLines, has_source_lines
 
 # `optimise` is the list in optimise/passes.py.
 MODULE_PASSES: Final = ("read", "optimise")
@@ -66,6 +67,8 @@ def compile_module(text: bytes, options: Options) -> MachineModule | Module:
     for function in callees_first(module):
         _compile_function(Job(module, function, options, linkage), wanted, observer, output)
     finish_module(module, linkage, output)
+    if has_source_lines(text):
+        add_source_lines(output, SourceLines(text))
     return output if "select" in wanted else module
 
 

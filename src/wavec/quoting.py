@@ -27,3 +27,8 @@ def assembly_name(name: str) -> str:
     if is_plain_name(name) and name.rstrip("0123456789") not in _OPERAND_WORDS and not name.startswith(_OPERAND_STEMS):
         return name
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def assembly_string(text: str) -> str:
+    escaped = [chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in to_bytes(text)]
+    return '"' + "".join(escaped) + '"'

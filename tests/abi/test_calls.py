@@ -156,9 +156,9 @@ def by_llc(source, mcpu):
     return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
 
 
-def result_of(objects):
+def result_of(objects, **options):
     outs = np.zeros(64, np.uint32)
-    wavec.run(objects, "k", (1,), (64,), [outs, np.arange(64, dtype=np.uint32) * 77777, np.int32(3)])
+    wavec.run(objects, "k", (1,), (64,), [outs, np.arange(64, dtype=np.uint32) * 77777, np.int32(3)], **options)
     return outs.tolist()
 
 
@@ -196,6 +196,31 @@ def test_only_a_divergent_callee_takes_a_loop(chooser, mcpu):
   %r = call i32 %callee(i32 %x)"""
     program = checked(POINTERS + kernel(body + STORE), mcpu, trials=1)
     assert ("s_cbranch" in program.assembly()) == (chooser == "%x")
+
+
+@pytest.mark.parametrize("mcpu", CHIPS)
+def test_allocas_of_divergent_size_in_a_loop(mcpu):
+    body = """br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i32 [ 0, %entry ], [ %r, %loop ]
+  %saved = call ptr addrspace(5) @llvm.stacksave.p5()
+  %last = urem i32 %x, 23
+  %count = add i32 %last, 1
+  %p = alloca i32, i32 %count, addrspace(5)
+  %q = alloca i32, addrspace(5)
+  %end = getelementptr i32, ptr addrspace(5) %p, i32 %last
+  store volatile i32 %x, ptr addrspace(5) %end
+  store volatile i32 %i, ptr addrspace(5) %q
+  %v = load volatile i32, ptr addrspace(5) %end
+  call void @llvm.stackrestore.p5(ptr addrspace(5) %saved)
+  %r = add i32 %sum, %v
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, 40
+  br i1 %more, label %loop, label %done
+done:"""
+    program = wavec.compile(kernel(body + STORE), mcpu=mcpu, verify=True)
+    assert result_of(program, stack_size=256) == [40 * 77777 * lane for lane in range(64)]
 
 
 def enabled_inputs(source):

@@ -191,6 +191,18 @@ done:
         wavec.run(program, "k", 1, 64, [outs, outs, np.int32(63)])
 
 
+def test_kernels_without_an_operating_system_read_the_grid_before_their_arguments():
+    source = kernel("""
+  %groups = call i32 @llvm.r600.read.ngroups.x()
+  %size = call i32 @llvm.r600.read.local.size.x()
+  %r = add i32 %groups, %size
+  store i32 %r, ptr addrspace(1) %out
+  ret void""")
+    outs = np.zeros(64, np.uint32)
+    wavec.run(wavec.compile(source, mcpu="gfx600", triple="amdgcn--"), "k", 3, 64, [outs, outs.copy(), np.int32(0)])
+    assert set(outs) == {67}
+
+
 def test_exec_can_be_read_by_name():
     source = kernel("""
   %few = icmp ult i32 %lane, 5

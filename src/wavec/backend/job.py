@@ -17,6 +17,7 @@ from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, Machin
 from wavec.mir.interface import Interface
 from wavec.optimise.simplify import combine
 from wavec.options import HSA_TRIPLE, Options
+from wavec.reader.source_lines import NOWHERE, SourceLines
 from wavec.target import Target, numbers_in, numbers_of
 
 _OPENCL_TYPES: Final = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
@@ -34,6 +35,15 @@ def finish_module(module: Module, linkage: Linkage, output: MachineModule) -> No
     output.functions.sort(key=lambda function: function.position)
     output.printf_formats = module.printf_formats
     output.data = module_data(module, linkage.referenced)
+
+
+def add_source_lines(output: MachineModule, lines: SourceLines) -> None:
+    for function in output.functions:
+        for position in dict.fromkeys([each.position for block in function.blocks for each in block.instructions]):
+            place = lines.place(position)
+            if place != NOWHERE:
+                function.places[position] = place
+    output.source_files = list(lines.files)
 
 
 @final

@@ -6,12 +6,13 @@ from wavec.emit import elf
 from wavec.emit.code import ENTRY_ALIGN, end_padding
 from wavec.emit.descriptor import DESCRIPTOR_SIZE
 from wavec.emit.layout import SECTION_FLAGS, Layout, Routine, binding_of, section_of, visibility_of
+from wavec.emit.lines import debug_directives
 from wavec.emit.yaml import format_yaml
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.printer import format_instruction
 from wavec.mir.function import Datum
-from wavec.quoting import assembly_name
+from wavec.quoting import assembly_name, assembly_string
 
 
 def write_assembly(layout: Layout) -> str:
@@ -21,6 +22,7 @@ def write_assembly(layout: Layout) -> str:
         lines.append(f'\t.amdgcn_target "amdgcn-amd-amdhsa--{module.chip.target_id}"')
         lines.append(f"\t.amdhsa_code_object_version {module.code_object_version}")
     lines.append("\t.text")
+    lines += [f"\t.file {number} {assembly_string(name)}" for number, name in enumerate(module.source_files, 1)]
     for number, routine in enumerate(layout.routines):
         lines += _routine(routine, f".LBB{number}_")
     align, word, count = end_padding(module.chip)
@@ -34,6 +36,8 @@ def write_assembly(layout: Layout) -> str:
     config = layout.config()
     if config:
         lines += ["", _section(".AMDGPU.config"), *_words(config)]
+    if module.source_files:
+        lines += debug_directives(layout, f".LBB{len(layout.routines) - 1}_end")
     metadata = layout.metadata()
     if metadata:
         name = "amdgpu_metadata" if layout.os_abi == elf.OSABI_HSA else "amdgpu_pal_metadata"
@@ -75,11 +79,16 @@ def _routine(routine: Routine, prefix: str) -> list[str]:
     if routine.code.preamble:
         lines += [_instruction(instruction, chip, prefix) for instruction in routine.code.preamble]
         lines.append(_align(ENTRY_ALIGN))
+    starts_row = {instruction for _, instruction in routine.code.rows}
     targets = {instruction.target for block in function.blocks for instruction in block.instructions}
     for block in function.blocks:
         if block.label in targets:
             lines.append(f"{prefix}{block.label}:")
-        lines += [_instruction(instruction, chip, prefix) for instruction in block.instructions]
+        for instruction in block.instructions:
+            if instruction in starts_row:
+                file, line, column = function.places[instruction.position]
+                lines.append(f"\t.loc {file} {line} {column}")
+            lines.append(_instruction(instruction, chip, prefix))
     return [*lines, f"{prefix}end:", f"\t.size {name}, {prefix}end-{name}"]
 
 

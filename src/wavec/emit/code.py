@@ -28,6 +28,9 @@ class Code:
         self.preamble = _preload_preamble(function)  # padded to ENTRY_ALIGN
         self.content = b""
         self.symbol_uses: list[tuple[int, Operand]] = []  # the offset of each literal that a relocation fills
+        self.rows: list[
+            tuple[int, Instruction]
+        ] = []  # those that start another place in the source, with their offsets
 
 
 def encode_function(function: MachineFunction) -> Code:
@@ -66,7 +69,8 @@ def end_padding(chip: Chip) -> tuple[int, int, int]:
 
 def _encode_blocks(code: Code, out: BytesWriter, starts: list[int], branches: list[tuple[int, Instruction]]) -> None:
     chip = code.function.chip
-    code.symbol_uses = []
+    code.symbol_uses, code.rows = [], []
+    places = code.function.places
     for instruction in code.preamble:
         encode(instruction, chip, out)
     pad_code(out, ENTRY_ALIGN)
@@ -75,6 +79,9 @@ def _encode_blocks(code: Code, out: BytesWriter, starts: list[int], branches: li
         for instruction in block.instructions:
             if instruction.opcode.unit == PSEUDO:
                 raise InternalError(f"{instruction.opcode.name} is left in '{code.function.name}'")
+            if places and instruction.position in places:
+                if not code.rows or places[instruction.position] != places[code.rows[-1][1].position]:
+                    code.rows.append((len(out), instruction))
             encode(instruction, chip, out)
             if instruction.target >= 0:
                 branches.append((len(out), instruction))

@@ -9,6 +9,7 @@ from wavec.emit.descriptor import DESCRIPTOR_SIZE, write_words
 from wavec.emit.elf import Symbol
 from wavec.emit.elf_writer import write_relocatable
 from wavec.emit.layout import SECTION_FLAGS, Layout, Routine, binding_of, section_of, visibility_of
+from wavec.emit.lines import write_debug_sections
 from wavec.mir.function import Datum
 
 
@@ -31,6 +32,8 @@ def write_object(layout: Layout) -> bytes:
     if config:
         _switch_to(builder, ".AMDGPU.config", 1)
         write_words(builder.out, config)
+    if module.source_files:
+        write_debug_sections(builder, layout)
     return write_relocatable(builder.finish(layout.metadata(), module.code_object_version))
 
 

@@ -54,6 +54,7 @@ class MachineFunction:
         self.word_count = 0
         self.label_count = 0
         self.allocated = False
+        self.places: dict[int, tuple[int, int, int]] = {}  # a source file from 1, a line and a column, by position
         self.callees: list[str] = []  # "" stands for an indirect call
         # A frame holds outgoing stack arguments, then allocas, then spills. Sizes are bytes per lane.
         self.frame_size = 0
@@ -104,4 +105,5 @@ class MachineModule:
         self.code_object_version = 6
         self.functions: list[MachineFunction] = []
         self.data: list[Datum] = []
+        self.source_files: list[str] = []
         self.printf_formats: list[str] = []

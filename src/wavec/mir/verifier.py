@@ -8,7 +8,7 @@ from wavec.errors import InternalError
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
 from wavec.isa.opcode import BRANCH, ENDS_FLOW, PSEUDO, READS_SCC, WRITES_SCC
-from wavec.isa.operands import AGPR, CONSTANT, FIRST_AGPR, FIRST_VGPR, SGPR, UNDEFINED, VCC, VGPR, Operand
+from wavec.isa.operands import AGPR, CONSTANT, FIRST_AGPR, FIRST_VGPR, SGPR, SYMBOL, UNDEFINED, VCC, VGPR, Operand
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import words_of
@@ -117,7 +117,8 @@ class _Verifier:
         if opcode is pseudo.COPY:
             self._check_copy(instruction)
         elif opcode.unit != PSEUDO:
-            if not operands_are_legal(instruction, self.function.chip):
+            is_final = not any(source.bank == SYMBOL and not source.symbol for source in instruction.srcs)
+            if is_final and not operands_are_legal(instruction, self.function.chip):  # a frame symbol has no name
                 self.fail("its operands are not legal")
             tied = self.function.allocated and 0 <= opcode.tied < len(instruction.srcs)
             if tied and instruction.srcs[opcode.tied].register != instruction.defs[0].register:

@@ -11,7 +11,7 @@ from wavec.backend.expand.wave_atomics import combine_in_wave, is_worth_combinin
 from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module
-from wavec.ir.values import DIVERGENT, SCALAR, Block, Value
+from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant
 from wavec.target import Target
 
 
@@ -21,7 +21,7 @@ def expand_by_divergence(module: Module, function: Function, target: Target) -> 
         (value, block)
         for block in function.blocks
         for value in block.values
-        if ops.LOAD <= value.op <= ops.INTRINSIC and _is_candidate(value)
+        if ops.ALLOCA <= value.op <= ops.INTRINSIC and _is_candidate(value)
     ]
     if not candidates:
         return False
@@ -39,6 +39,8 @@ def expand_by_divergence(module: Module, function: Function, target: Target) -> 
 
 
 def _is_candidate(value: Value) -> bool:
+    if value.op == ops.ALLOCA or value.op == ops.CALL:
+        return value.args[0].level == DIVERGENT
     if value.op <= ops.STORE:
         return value.args[0].type.space >= types.BUFFER_POINTER
     return value.op <= ops.CMPXCHG or bool(_scalar_arguments(value)) or value.text == "amdgcn.load.to.lds"
@@ -47,7 +49,7 @@ def _is_candidate(value: Value) -> bool:
 def _scalar_arguments(call: Value) -> list[int]:
     """The places of the arguments that the hardware takes only from scalar registers."""
     if call.op != ops.INTRINSIC:
-        return []
+        return [0] if call.op == ops.CALL else []
     if call.text.startswith(BUFFER_FAMILIES):
         form = BufferCall(call)
         return [form.resource, form.scalar_offset]
@@ -55,6 +57,8 @@ def _scalar_arguments(call: Value) -> list[int]:
 
 
 def _expansion_of(c: Cursor, value: Value, block: Block) -> Expansion | None:
+    if value.op == ops.ALLOCA:
+        return _for_the_greediest_lane
     if any(value.args[place].level == DIVERGENT for place in _scalar_arguments(value)):
         return _in_waterfall
     if hides_its_resource(value.args[0]) and not value.text.startswith(BUFFER_FAMILIES):
@@ -63,6 +67,19 @@ def _expansion_of(c: Cursor, value: Value, block: Block) -> Expansion | None:
     if (is_atomic or value.text.startswith(BUFFER_FAMILIES)) and is_worth_combining(c, value, block):
         return combine_in_wave
     return expand_atomic if is_atomic and not is_one_instruction(c, value) else None
+
+
+def _for_the_greediest_lane(c: Cursor, alloca: Value) -> Value:
+    """All lanes share the stack pointer. Each round raises the size to that of a lane which wants more."""
+    wanted, mask = alloca.args[0], types.integer(c.chip.wave_size)
+    first = c.intrinsic("amdgcn.readfirstlane", types.I32, [wanted], ops.CONVERGENT)
+    header = c.begin_loop()
+    size = c.phi([first])
+    greedier = c.intrinsic("amdgcn.ballot", mask, [c.compare(ops.ULT, size, wanted)], ops.CONVERGENT)
+    lane = c.resize(c.emit(ops.CTTZ, mask, [greedier]), types.I32)
+    size.args.append(c.intrinsic("amdgcn.readlane", types.I32, [wanted, lane], ops.CONVERGENT))
+    c.end_loop(header, c.compare(ops.EQ, greedier, constant(mask, 0)))
+    return c.emit(ops.ALLOCA, alloca.type, [size], alloca.imm)
 
 
 def _in_waterfall(c: Cursor, call: Value) -> Value:

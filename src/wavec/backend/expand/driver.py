@@ -6,7 +6,6 @@ which for a void value is any value. What it writes is not looked at again.
 
 from __future__ import annotations
 
-from wavec.backend.expand.calls import expand_dynamic_alloca, expand_indirect_call
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.transfers import TRANSFERS, expand_transfer
 from wavec.ir import ops
@@ -30,8 +29,4 @@ def _expansion_of(value: Value, target: Target) -> Expansion | None:
     """Runs on every value, so test `value.op` first."""
     if value.op == ops.INTRINSIC and value.text in TRANSFERS:
         return expand_transfer
-    if value.op == ops.CALL and value.args[0].op != ops.SYMBOL:
-        return expand_indirect_call
-    if value.op == ops.ALLOCA and value.args[0].op != ops.CONST:
-        return expand_dynamic_alloca
     return None
