@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from wavec.backend.accesses.driver import refine_accesses
 from wavec.backend.divergence import Route, find_divergence
 from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
@@ -78,6 +79,7 @@ class Job:
 
     def combine(self) -> None:
         combine(self.function, self.target)
+        refine_accesses(self.function, self.target.chip)
 
     def select(self) -> None:
         select(self.function, self.route, self.output, self.target)

@@ -34,6 +34,8 @@ class _Transfer:
         self.source_align = _WIDEST if self.fills else _alignment(call, 1)
         self.overlaps = call.text == "memmove" and _may_overlap(self.target.type.space, self.source.type.space)
         self.piece = self._piece_size(self.target, self.target_align)
+        sides = call.args[: 1 if self.fills else 2]
+        self.unaligned = all(self._piece_size(pointer, 1) > 1 for pointer in sides)
         if self.fills:
             self.source = c.with_constant(ops.MUL, c.resize(self.source, I32), 0x01010101)
         else:
@@ -104,9 +106,13 @@ class _Transfer:
         c = self.c
         target = self._indexed(self.target, index)
         source = self.source if self.fills else self._indexed(self.source, index)
+        first = start
         pending: list[tuple[int, Value]] = []
         while start < end:
             size = min(self.piece, end - start)
+            rounded = 1 << (size - 1).bit_length()
+            if self.unaligned and size not in (rounded, 12) and end - rounded >= first and not self.flags:
+                start, size = end - rounded, rounded  # one piece that goes over some bytes again
             size = size & -4 or size & 2 or 1
             pending.append((start, self._read(source, start, size, min(align, self.source_align))))
             start += size

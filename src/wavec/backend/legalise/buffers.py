@@ -55,6 +55,8 @@ def lower_buffer_call(b: Lowering, call: Value, args: list[Value]) -> Value:
     index = args[form.index] if form.index >= 0 else None
     access.buffer = buffer = Buffer(whole(b, args[form.resource]), index, args[form.scalar_offset])
     type = legal_type(args[0].type if form.resource else call.type)
+    if args[-1].imm & (64 if b.chip.generation >= 12 else 8):
+        buffer.fields["swizzled"] = 1  # adjacent offsets need not be adjacent in memory
     if form.operation.endswith(".lds"):
         return _into_lds(b, access, address, args[1], args[2].imm, args[-2].imm)
     if op == ops.ATOMIC:

@@ -134,8 +134,12 @@ def load(b: Lowering, access: Access, address: Address, type: Type, align: int) 
         return composite(ops.AGGREGATE, type, members)
     size = type.store_size
     if access.scalar and address.lane is None and address.base.level == SCALAR:
+        if size < 3 and align >= size and b.has("s_load_u8"):
+            return from_words(b, type, scalar_access(b, access, address, size))
         if align >= 4 and (size & 3 == 0 or access.space == types.CONSTANT):
-            return from_words(b, type, scalar_load(b, address, type.words, access.alias))
+            # Constant memory may be read up to the end of an aligned block.
+            padded = size == 12 and align >= 16 and access.space == types.CONSTANT and not b.chip.has_scalar_dwordx3
+            return from_words(b, type, scalar_load(b, address, type.words + padded, access.alias)[: type.words])
         if access.space == types.CONSTANT and words_of(b, address.base)[0].zeros & 3 == 3:
             skipped = address.offset & 3
             words = scalar_load(b, address.moved(-skipped), (skipped + size + 3) >> 2, access.alias)
@@ -226,12 +230,29 @@ def _load_piece(b: Lowering, access: Access, address: Address, size: int, align:
 def _piece(
     b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value], align: int
 ) -> Value:
+    if name in ("store_b8", "store_b16"):
+        name, data = _narrow_store(b, access, name, data[0])
     if access.space == types.PRIVATE:
         return _private_access(b, access, address, name, type, data)
     words = max(type.words, len(data))
     if access.space == types.LOCAL and words in (2, 4) and (align < 4 * words or not b.has("ds_" + name)):
         name = f"{'store' if data else 'load'}_2addr_b{16 * words}"
     return issue_access(b, access, address, name, type, data)
+
+
+def _narrow_store(b: Lowering, access: Access, name: str, data: Value) -> tuple[str, list[Value]]:
+    """Drops work on bits that are not stored, and takes an upper half where it lies."""
+    bits = 8 if name == "store_b8" else 16
+    mask = (1 << bits) - 1
+    if data.op == ops.AND and data.args[1].op == ops.CONST and data.args[1].imm & mask == mask:
+        data = data.args[0]
+    is_field = data.op in (ops.UBFE, ops.SBFE) and data.args[2].imm >= bits
+    if (is_field or data.op in (ops.LSHR, ops.ASHR)) and data.args[1].op == ops.CONST:
+        if data.args[1].imm == 0:
+            data = data.args[0]
+        elif data.args[1].imm == 16 and b.has("ds_store_b8_d16_hi"):
+            return f"{name}_d16_hi" if access.space == types.LOCAL else f"store_d16_hi_b{bits}", data.args[:1]
+    return name, [data]
 
 
 def issue_access(b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value]) -> Value:

@@ -7,13 +7,15 @@ from typing import Final, final
 from wavec.backend.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
-from wavec.backend.legalise.parts import joined, whole, words_of
+from wavec.backend.legalise.parts import from_words, joined, whole, words_of
 from wavec.ir import ops
+from wavec.ir.types import I64
 from wavec.ir.values import SCALAR, Value
 from wavec.isa.instruction import Instruction
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import is_non_negative
 from wavec.optimise.linear import is_exact
+from wavec.rules.matcher import have_same_args
 
 _RAW_FORMAT: Final = 0xF000  # of the last word of a buffer resource
 _TRANSLATED: Final = 1 << 24  # HSA addresses go through the host's page tables
@@ -22,20 +24,25 @@ _TRANSLATED: Final = 1 << 24  # HSA addresses go through the host's page tables
 def flat_operands(b: Lowering, template: Instruction, address: Address, is_global: bool) -> list[Value]:
     chip = b.chip
     if is_global and address.base.level == SCALAR:
+        if address.lane is None and chip.max_global_offset < address.offset < 1 << 32:
+            near = address.offset & chip.max_global_offset  # the vector operand has to be set anyway
+            address = Address(address.base, word(address.offset - near), near)
         place = address.within(b, chip.min_global_offset, chip.max_global_offset)
         template.offset = place.offset
         return [place.lane or word(0), whole(b, place.base)]
     if is_global:
         place = address.within(b, chip.min_global_offset, chip.max_global_offset)
     else:
-        place = address.within(b, chip.min_flat_offset, chip.max_flat_offset).without_lane(b)
+        place = address.without_lane(b).within(b, chip.min_flat_offset, chip.max_flat_offset)
     template.offset = place.offset
     return [whole(b, place.base), NO_OPERAND]
 
 
 def addr64_operands(b: Lowering, template: Instruction, address: Address) -> list[Value]:
     """For global memory on chips that reach it through a resource."""
-    place = address.within(b, 0, b.chip.max_buffer_offset)
+    most = b.chip.max_buffer_offset
+    far = address.offset & ~most if 0 <= address.offset < 1 << 32 else 0
+    place = address.moved(-far).within(b, 0, most)
     template.offset = place.offset
     if place.base.level != SCALAR:
         base, vaddr = [word(0), word(0)], whole(b, place.base)
@@ -43,7 +50,7 @@ def addr64_operands(b: Lowering, template: Instruction, address: Address) -> lis
         base, vaddr = words_of(b, place.base), NO_OPERAND if place.lane is None else joined(b, [place.lane, word(0)])
     if vaddr is not NO_OPERAND:
         template.fields = {"addr64": 1}
-    return [vaddr, joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]), word(0)]
+    return [vaddr, joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]), word(far)]
 
 
 @final
@@ -94,8 +101,10 @@ def buffer_operands(b: Lowering, template: Instruction, buffer: Buffer, address:
 
 def scalar_operands(b: Lowering, template: Instruction, address: Address, size: int) -> list[Value]:
     """Here `address.lane` is a scalar offset, and the base may be a buffer resource."""
-    chip, base, register, offset = b.chip, address.base, address.lane, address.offset
-    is_pointer = base.type.bits == 64
+    chip, is_pointer = b.chip, address.base.type.bits == 64
+    if is_pointer and (address.offset == 0 or (address.offset > 0 and chip.has_smem_register_and_offset)):
+        address = _with_scalar_offset(b, address, min(size, 4))
+    base, register, offset = address.base, address.lane, address.offset
     if 0 <= offset <= chip.max_smem_offset and offset % min(size, 4) == 0:
         if register is None or chip.has_smem_register_and_offset:
             template.offset = offset
@@ -109,6 +118,23 @@ def scalar_operands(b: Lowering, template: Instruction, address: Address, size: 
     place = address.without_lane(b).within(b, 0, 0 if offset & 3 else chip.max_smem_offset | 3)
     template.offset = place.offset
     return [whole(b, place.base), NO_OPERAND]
+
+
+def _with_scalar_offset(b: Lowering, address: Address, align: int) -> Address:
+    """Undoes the addition of an aligned, unsigned word to a pointer, since a scalar load can do that itself."""
+    low, high = address.base.args if address.base.op == ops.TUPLE else (address.base, address.base)
+    if high.op != ops.ADDC or high.args[1].op != ops.CONST or high.args[1].imm or low.op not in (ops.ADD, ops.ADDC):
+        return address
+    carry = high.args[2]
+    if carry.op != ops.CARRY or carry.args[2].op != ops.CONST or carry.args[2].imm:
+        return address
+    if not have_same_args(low.args, carry.args[: len(low.args)]):
+        return address
+    for index in (1, 0):
+        distance, start = low.args[index], low.args[1 - index]
+        if distance.zeros & align - 1 == align - 1 and distance.op != ops.CONST and start.op != ops.CONST:
+            return Address(from_words(b, I64, [start, high.args[0]]), distance, address.offset)
+    return address
 
 
 def lds_base(b: Lowering, address: Address, most: int) -> Address:

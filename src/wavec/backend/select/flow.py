@@ -9,6 +9,7 @@ from wavec.backend.normalise import bare_edge
 from wavec.backend.select import masks, variables
 from wavec.backend.select.boundary import write_entry, write_pinned, write_return
 from wavec.backend.select.cover import Cover
+from wavec.backend.select.m0 import share_m0
 from wavec.backend.select.masks import MaskPlan
 from wavec.backend.select.writer import Preheader, Writer
 from wavec.ir import ops
@@ -24,6 +25,7 @@ from wavec.target import Target
 
 def select(function: Function, route: Route, output: MachineFunction, target: Target) -> None:
     _Flow(function, route, output, Cover(function, target).needed_until).run()
+    share_m0(output)
 
 
 def _is_in_lanes(phi: Value) -> bool:

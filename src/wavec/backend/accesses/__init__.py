@@ -1,0 +1,1 @@
+"""Improves memory instructions once all their neighbours and users are known."""
