@@ -1,0 +1,155 @@
+"""Which instructions plain loads and stores become."""
+
+import pytest
+from support import checked, instructions, kernel, opcodes
+
+import wavec
+
+TABLE = "@table = internal addrspace(3) global [4096 x i32] poison\n"
+
+
+def through_lds(places, type="i32"):
+    """Each lane stores at its own address plus each of these words, and reads them all back after a barrier."""
+    lines = [f"%mine = getelementptr {type}, ptr addrspace(3) @table, i32 %lane", f"%s0 = add {type} 0, 0"]
+    for n, place in enumerate(places):
+        lines += [
+            f"%p{n} = getelementptr i32, ptr addrspace(3) %mine, i32 {place}",
+            f"%t{n} = add i32 %x, {n}",
+            f"%d{n} = bitcast i32 %t{n} to i32" if type == "i32" else f"%d{n} = sext i32 %t{n} to {type}",
+            f"store {type} %d{n}, ptr addrspace(3) %p{n}",
+        ]
+    lines += ['fence syncscope("workgroup") acq_rel', "call void @llvm.amdgcn.s.barrier()"]
+    for n in range(len(places)):
+        lines += [
+            f"%v{n} = load {type}, ptr addrspace(3) %p{n}",
+            f"%m{n} = shl {type} %v{n}, {n}",
+            f"%s{n + 1} = xor {type} %s{n}, %m{n}",
+        ]
+    lines += [
+        f"%to = getelementptr {type}, ptr addrspace(1) %outs, i32 %lane",
+        f"store {type} %s{len(places)}, ptr addrspace(1) %to\nret void",
+    ]
+    return TABLE + kernel("\n".join(lines))
+
+
+@pytest.mark.parametrize("mcpu", ["gfx600", "gfx803", "gfx942"])
+@pytest.mark.parametrize(
+    ("places", "type", "form"),
+    [
+        ([0, 70, 140, 210], "i32", "2_b32"),
+        ([0, 1024, 512, 2048], "i32", "2st64_b32"),
+        ([0, 130, 260, 390], "i64", "2_b64"),
+    ],
+)
+def test_near_lds_accesses_are_paired(mcpu, places, type, form):
+    found = opcodes(checked(through_lds(places, type), mcpu))
+    assert (found["ds_write" + form], found["ds_read" + form]) == (2, 2)
+
+
+def test_far_pairs_share_a_new_base():
+    assert opcodes(checked(through_lds([3000, 3065, 3130, 3195]), "gfx1100"))["ds_load_2addr_b32"] == 2
+
+
+def test_a_load_is_not_paired_across_a_store_that_may_alias():
+    source = TABLE + kernel("""
+      %twice = mul i32 %lane, 8
+      %p = getelementptr i32, ptr addrspace(3) @table, i32 %twice
+      %q = getelementptr i32, ptr addrspace(3) %p, i32 2
+      store volatile i32 1, ptr addrspace(3) %p
+      store volatile i32 2, ptr addrspace(3) %q
+      %skip = and i32 %x, 2
+      %r = getelementptr i32, ptr addrspace(3) %p, i32 %skip
+      %a = load i32, ptr addrspace(3) %p
+      store i32 %x, ptr addrspace(3) %r
+      %b = load i32, ptr addrspace(3) %q
+      %sum = sub i32 %a, %b
+      store i32 %sum, ptr addrspace(1) %out
+      ret void""")
+    assert "2addr" not in checked(source, "gfx1100").assembly()
+
+
+def test_m0_is_set_once():
+    assert sum("m0" in line for line in instructions(checked(through_lds([0, 701, 1400]), "gfx803"))) == 1
+
+
+@pytest.mark.parametrize("mcpu", ["gfx700", "gfx900", "gfx1201"])
+@pytest.mark.parametrize(("used", "width"), [((2, 2), "dword b32"), ((1, 2), "dwordx2 b64"), ((3, 1), "dwordx3 b96")])
+def test_loads_shrink_to_the_words_used(mcpu, used, width):
+    source = kernel(f"""
+      %p = getelementptr <4 x i32>, ptr addrspace(1) %ins, i32 %lane
+      %v = load <4 x i32>, ptr addrspace(1) %p
+      %a = extractelement <4 x i32> %v, i32 {used[0]}
+      %b = extractelement <4 x i32> %v, i32 {used[1]}
+      %c = mul i32 %a, %b
+      store i32 %c, ptr addrspace(1) %out
+      ret void""")
+    loads = [name for name in opcodes(checked(source, mcpu)) if "_load_" in name and name[0] != "s"]
+    assert len(loads) == 1
+    assert loads[0].rpartition("_")[2] in width.split() or mcpu == "gfx700"
+
+
+def test_halves_go_straight_to_and_from_the_upper_half():
+    source = kernel("""
+      %far = getelementptr i8, ptr addrspace(1) %in, i32 258
+      %farther = getelementptr i8, ptr addrspace(1) %in, i32 512
+      %a = load i16, ptr addrspace(1) %far
+      %b = load i16, ptr addrspace(1) %farther
+      %low = insertelement <2 x i16> poison, i16 %a, i32 0
+      %both = insertelement <2 x i16> %low, i16 %b, i32 1
+      store <2 x i16> %both, ptr addrspace(1) %out
+      %top = lshr i32 %x, 16
+      %half = trunc i32 %top to i16
+      %next = getelementptr i8, ptr addrspace(1) %out, i32 256
+      store i16 %half, ptr addrspace(1) %next
+      ret void""")
+    found = opcodes(checked(source, "gfx1030"))
+    assert (found["global_load_short_d16_hi"], found["global_store_short_d16_hi"]) == (1, 1)
+
+
+@pytest.mark.parametrize("mcpu", ["gfx600", "gfx803", "gfx942", "gfx1201"])
+def test_scalar_loads_add_an_offset_register(mcpu):
+    source = kernel("""
+      %index = and i32 %n, 63
+      %p = getelementptr i32, ptr addrspace(1) %ins, i32 %index
+      %v = load i32, ptr addrspace(1) %p
+      store i32 %v, ptr addrspace(1) %out
+      ret void""")
+    assert not any(name.startswith(("s_addc", "s_add_co", "s_add_nc")) for name in opcodes(checked(source, mcpu)))
+
+
+def test_gfx12_loads_uniform_bytes_with_the_scalar_unit():
+    source = kernel("""
+      %p = getelementptr i8, ptr addrspace(1) %ins, i32 5
+      %v = load i8, ptr addrspace(1) %p
+      %w = sext i8 %v to i32
+      store i32 %w, ptr addrspace(1) %out
+      ret void""")
+    assert opcodes(checked(source, "gfx1201"))["s_load_i8"] == 1
+
+
+def transfer(call, align):
+    """Each lane has 512 bytes of its own on both sides. %some is a length of its own, and %near overlaps %to."""
+    return kernel(f"""
+      %to = getelementptr [512 x i8], ptr addrspace(1) %outs, i32 %lane
+      %from = getelementptr [512 x i8], ptr addrspace(1) %ins, i32 %lane
+      %some = and i32 %x, 63
+      %byte = trunc i32 %x to i8
+      %middle = getelementptr i8, ptr addrspace(1) %to, i32 16
+      %shift = and i32 %lane, 28
+      %near = getelementptr i8, ptr addrspace(1) %to, i32 %shift
+      call void @llvm.{call.replace("P", f"ptr addrspace(1) align {align}")}, i1 false)
+      ret void""")
+
+
+@pytest.mark.parametrize(("mcpu", "align"), [("gfx600", 1), ("gfx803", 4), ("gfx1100", 1)])
+@pytest.mark.parametrize("length", ["7", "31", "341", "%some"])
+@pytest.mark.parametrize(
+    "call", ["memcpy.p1.p1.i32(P %to, P %from", "memmove.p1.p1.i32(P %middle, P %near", "memset.p1.i32(P %to, i8 %byte"]
+)
+def test_transfers(call, length, mcpu, align):
+    checked(transfer(f"{call}, i32 {length}", align), mcpu, trials=1)
+
+
+def test_a_long_copy_stays_short():
+    program = wavec.compile(transfer("memcpy.p1.p1.i32(P %to, P %from, i32 1000000", 4), mcpu="gfx942", verify=True)
+    assert len(instructions(program)) < 40
