@@ -257,7 +257,8 @@ def _narrow_store(b: Lowering, access: Access, name: str, data: Value) -> tuple[
 
 def issue_access(b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value]) -> Value:
     """One instruction, outside private memory. `name` is its opcode without the prefix of the address space."""
-    template = b.instruction(memory_prefix(b.chip, access.space, b.is_hsa) + name)
+    is_typed = access.buffer is not None and "format" in access.buffer.fields
+    template = b.instruction(("tbuffer_" if is_typed else memory_prefix(b.chip, access.space, b.is_hsa)) + name)
     args = address_operands(b, access, template, address)
     if len(template.opcode.srcs) == len(args) + 2:
         args += [joined(b, data[: len(data) // 2]), joined(b, data[len(data) // 2 :])]

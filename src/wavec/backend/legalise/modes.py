@@ -9,7 +9,7 @@ from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, joined, whole, words_of
 from wavec.ir import ops
-from wavec.ir.types import I64
+from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value
 from wavec.isa.instruction import Instruction
 from wavec.optimise.builder import word
@@ -17,6 +17,7 @@ from wavec.optimise.known_bits import is_non_negative
 from wavec.optimise.linear import is_exact
 from wavec.rules.matcher import have_same_args
 
+_LARGEST_INLINE: Final = 64
 _RAW_FORMAT: Final = 0xF000  # of the last word of a buffer resource
 _TRANSLATED: Final = 1 << 24  # HSA addresses go through the host's page tables
 
@@ -50,7 +51,7 @@ def addr64_operands(b: Lowering, template: Instruction, address: Address) -> lis
         base, vaddr = words_of(b, place.base), NO_OPERAND if place.lane is None else joined(b, [place.lane, word(0)])
     if vaddr is not NO_OPERAND:
         template.fields = {"addr64": 1}
-    return [vaddr, joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]), word(far)]
+    return [vaddr, joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]), _buffer_soffset(b, word(far))]
 
 
 @final
@@ -93,10 +94,16 @@ def buffer_operands(b: Lowering, template: Instruction, buffer: Buffer, address:
     if place.base.op != ops.CONST or place.base.imm:
         fields["offen"] = 1
         parts.append(place.base)
-    scalar = buffer.scalar_offset
-    if scalar.op == ops.CONST and scalar.imm == 0 and not b.chip.buffer_soffset_takes_constants:
-        scalar = NO_OPERAND
-    return [joined(b, parts) if parts else NO_OPERAND, buffer.resource, scalar]
+    return [joined(b, parts) if parts else NO_OPERAND, buffer.resource, _buffer_soffset(b, buffer.scalar_offset)]
+
+
+def _buffer_soffset(b: Lowering, offset: Value) -> Value:
+    """The field has no room for a literal."""
+    if offset.op != ops.CONST:
+        return offset
+    if offset.imm == 0 and not b.chip.buffer_soffset_takes_constants:
+        return NO_OPERAND
+    return offset if offset.imm <= _LARGEST_INLINE else b.machine("s_mov_b32", I32, [offset])
 
 
 def scalar_operands(b: Lowering, template: Instruction, address: Address, size: int) -> list[Value]:
