@@ -104,6 +104,7 @@ RULES = [
     ],
     rewrite("negated-chosen", sub(0, select(p, c, d)), select(p, sub(0, c), sub(0, d))),
     rewrite("either-bit", or_(select(p, c, 0), select(q, c, 0)), select(or_(p, q), c, 0)),
+    rewrite("one-bit", xor(select(p, c, 0), select(q, c, 0)), select(xor(p, q), c, 0)),
     rewrite("masked-by-flag", and_(x, once(select(p, as_term(-1, T), 0))), select(p, x, 0), stages=COMBINE),
     rewrite("scaled-by-flag", mul(x, select(p, as_term(1, T), 0)), select(p, x, 0), stages=EARLY),
     *[
