@@ -26,7 +26,7 @@ class Target:
         sizes = numbers_in(function, "amdgpu-flat-work-group-size")
         self.max_workgroup_size = min(sizes[1], 1024) if len(sizes) == 2 and 0 < sizes[0] <= sizes[1] else 1024
         if len(self.required_size) == 3:
-            self.max_workgroup_size = self.required_size[0] * self.required_size[1] * self.required_size[2]
+            self.max_workgroup_size = min(1024, self.required_size[0] * self.required_size[1] * self.required_size[2])
 
     def denormals(self, type: Type) -> int:
         return self.mode.f32_denormals if type.scalar is F32 else self.mode.f16_f64_denormals

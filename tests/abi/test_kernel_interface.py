@@ -203,6 +203,26 @@ def test_kernels_without_an_operating_system_read_the_grid_before_their_argument
     assert set(outs) == {67}
 
 
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100"])
+@pytest.mark.parametrize(("number", "bits"), [(0, 15), (1, 0), (2, 5), (3, 10), (8, 4), (11, 1), (19, 11)])
+def test_rounding_modes_are_numbered_as_llvm_numbers_them(mcpu, number, bits):
+    source = kernel("""
+  %old = call i64 @llvm.get.fpenv.i64()
+  call void @llvm.set.rounding(i32 %n)
+  %number = call i32 @llvm.get.rounding()
+  %mode = call i32 @llvm.get.fpmode.i32()
+  call void @llvm.set.fpenv.i64(i64 %old)
+  %restored = call i32 @llvm.get.rounding()
+  %a = insertvalue [3 x i32] poison, i32 %number, 0
+  %b = insertvalue [3 x i32] %a, i32 %mode, 1
+  %c = insertvalue [3 x i32] %b, i32 %restored, 2
+  store [3 x i32] %c, ptr addrspace(1) %outs
+  ret void""")
+    outs = np.zeros(64, np.uint32)
+    wavec.run(wavec.compile(source, mcpu=mcpu, verify=True), "k", 1, 64, [outs, outs.copy(), np.int32(number)])
+    assert outs[:3].tolist() == [number, 0x3F0 | bits, 1]
+
+
 def test_exec_can_be_read_by_name():
     source = kernel("""
   %few = icmp ult i32 %lane, 5

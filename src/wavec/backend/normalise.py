@@ -102,7 +102,8 @@ def _unify_exits(function: Function) -> None:
     for latch in endless:  # an exit that is never taken keeps the common one last
         header = latch.succs[0] if latch.succs[0].dominates(latch) else latch.succs[1]
         middle = gather_edges(function, header, [header.preds.index(latch)])
-        middle.values[-1] = Value(ops.BRANCH, VOID, [constant(I1, 1)], 0, 0, position)
+        middle.values.pop()
+        middle.append(Value(ops.BRANCH, VOID, [constant(I1, 1)], 0, 0, position))
         link(middle, common)
         results.append(undef(function.result))
     args = [] if function.result is VOID else [add_phi(common, function.result, results, position)]

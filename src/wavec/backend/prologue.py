@@ -161,6 +161,7 @@ class CalleeFrame:
     def _new_slot(self, register: int) -> Operand:
         function = self.function
         if register < FIRST_VGPR:
+            function.sgprs = max(function.sgprs, register + 1)
             self.lowering.spare.lane_vgpr(function.spilled_sgprs)
             function.spilled_sgprs += 1
             return location(FIRST_LANE_SLOT + function.spilled_sgprs - 1)

@@ -13,6 +13,7 @@ from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value, constant
+from wavec.isa.instruction import Instruction
 from wavec.isa.operands import EXEC, FIRST_TTMP, FLAT_SCRATCH, M0, SGPR, Operand, physical, symbol
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, SHADER
@@ -64,6 +65,10 @@ def _program_counter(b: Lowering, call: Value, args: list[Value]) -> Value:
     if b.chip.generation >= 12:  # its s_getpc does not extend the sign of the 48-bit address
         high = b.make(ops.SBFE, I32, [high, word(0), word(16)])
     return from_words(b, I64, [low, high])
+
+
+def _relocated_constant(b: Lowering, call: Value, args: list[Value]) -> Value:
+    return words_of(b, b.issue(Instruction(pseudo.ADDRESS, [], [symbol(args[0].text, "abs32")]), I64, []))[0]
 
 
 def _restore_stack(b: Lowering, call: Value, args: list[Value]) -> Value:
@@ -135,6 +140,7 @@ HANDLERS: Final = {
     "amdgcn.is.shared": _is_in_segment,
     "amdgcn.is.private": _is_in_segment,
     "amdgcn.s.getpc": _program_counter,
+    "amdgcn.reloc.constant": _relocated_constant,
     "amdgcn.endpgm": _end_program,
     "r600.read": _legacy_grid,
     "returnaddress": _return_address,

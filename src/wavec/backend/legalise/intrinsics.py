@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from wavec.backend.legalise import arithmetic, buffers, environment, generic, lanes, matrix, wave_control
+from wavec.backend.legalise import (
+    arithmetic,
+    buffers,
+    environment,
+    float_environment,
+    generic,
+    lanes,
+    matrix,
+    wave_control,
+)
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir.values import Value
 
@@ -15,6 +24,7 @@ Handler = Callable[[Lowering, Value, list[Value]], Value]  # takes the call and 
 _HANDLERS: Final[dict[str, Handler]] = {
     **buffers.HANDLERS,
     **environment.HANDLERS,
+    **float_environment.HANDLERS,
     **arithmetic.HANDLERS,
     **generic.HANDLERS,
     **lanes.HANDLERS,
