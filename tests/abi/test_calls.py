@@ -223,6 +223,23 @@ done:"""
     assert result_of(program, stack_size=256) == [40 * 77777 * lane for lane in range(64)]
 
 
+@pytest.mark.parametrize("mcpu", CHIPS)
+@pytest.mark.parametrize(
+    ("before", "is_jump"),
+    [
+        ("%b = add i32 %a, 1", True),
+        ("%b = call i32 @square(i32 %a)", True),
+        ("%p = alloca i32, addrspace(5)\nstore volatile i32 %a, ptr addrspace(5) %p\n%b = add i32 %a, 1", False),
+    ],
+)
+def test_a_last_call_is_a_jump_unless_the_frame_is_in_use(before, is_jump, mcpu):
+    callees = POINTERS.replace(") {", ") noinline {")
+    middle = f"define i32 @f(i32 %a) noinline {{\n{before}\n%r = call i32 @twice(i32 %b)\nret i32 %r\n}}\n"
+    text = checked(callees + middle + kernel("%r = call i32 @f(i32 %x)" + STORE), mcpu, trials=1).assembly()
+    last = re.search(r"\nf:.*?s_setpc_b64 (\S+)", text, re.S)[1]
+    assert (last != "s[30:31]") == is_jump
+
+
 def enabled_inputs(source):
     text = wavec.compile(source, mcpu="gfx942").assembly()
     return set(re.findall(r"\.amdhsa_(?:user|system)_sgpr_(\w+_(?:ptr|id|[xyz])) 1", text))

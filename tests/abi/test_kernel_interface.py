@@ -207,11 +207,10 @@ def test_kernels_without_an_operating_system_read_the_grid_before_their_argument
 @pytest.mark.parametrize(("number", "bits"), [(0, 15), (1, 0), (2, 5), (3, 10), (8, 4), (11, 1), (19, 11)])
 def test_rounding_modes_are_numbered_as_llvm_numbers_them(mcpu, number, bits):
     source = kernel("""
-  %old = call i64 @llvm.get.fpenv.i64()
   call void @llvm.set.rounding(i32 %n)
   %number = call i32 @llvm.get.rounding()
   %mode = call i32 @llvm.get.fpmode.i32()
-  call void @llvm.set.fpenv.i64(i64 %old)
+  call void @llvm.set.rounding(i32 1)
   %restored = call i32 @llvm.get.rounding()
   %a = insertvalue [3 x i32] poison, i32 %number, 0
   %b = insertvalue [3 x i32] %a, i32 %mode, 1

@@ -111,7 +111,7 @@ class _Attempt:
 def _isolate_pins(function: MachineFunction, block: MachineBlock) -> None:
     """A pinned group becomes a physical operand and a copy. The copy costs nothing if the words can live there."""
     last = block.instructions[-1]
-    if last.opcode is pseudo.RETURN and function.kind == CALLABLE and last.srcs[-1].register < 0:
+    if last.opcode is pseudo.RETURN and function.kind == CALLABLE and last.srcs and last.srcs[-1].register < 0:
         last.srcs = [*last.srcs[:-1], group(last.srcs[-1].words, RETURN_ADDRESS)]
     isolated: list[Instruction] = []
     for instruction in block.instructions:

@@ -135,9 +135,10 @@ def _add_saves(lowering: Lowering, overwritten: set[int]) -> None:
     callee_frame.enter()
     for block in function.blocks:
         if block.instructions[-1].opcode is pseudo.RETURN:
-            lowering.code, lowering.position = block.instructions, block.instructions.pop().position
+            last = block.instructions.pop()
+            lowering.code, lowering.position = block.instructions, last.position
             callee_frame.leave()
-            lowering.emit("s_setpc_b64", [], [physical(RETURN_ADDRESS, 2)])
+            lowering.emit("s_setpc_b64", [], [physical(last.field("tail_call", RETURN_ADDRESS), 2)])
 
 
 def _check_frame_size(function: MachineFunction) -> None:

@@ -9,6 +9,7 @@ from wavec.backend.convention import (
     BASE_POINTER,
     FIRST_SPARE_SGPR,
     FRAME_POINTER,
+    RETURN_ADDRESS,
     SCRATCH_RESOURCE,
     STACK_ALIGN,
     STACK_POINTER,
@@ -141,6 +142,8 @@ class CalleeFrame:
         self.has_frame_pointer = frame.has_frame_pointer(function)
         self.is_realigned = frame.is_realigned(function)
         registers = [r for r in sorted(overwritten) if r != STACK_POINTER and must_restore(function, r)]
+        if function.callees:
+            registers += [RETURN_ADDRESS, RETURN_ADDRESS + 1]
         if self.is_realigned:
             registers.append(BASE_POINTER)
         if self.has_frame_pointer:

@@ -98,12 +98,13 @@ def _add_callees(root: Resources, by_name: dict[str, Resources], finished: dict[
     stack = [root]
     while stack:
         resources = stack[-1]
-        callees = [by_name[name] for name in resources.function.callees if name in by_name]
+        names = resources.function.callees + resources.function.tail_callees
+        callees = [by_name[name] for name in names if name in by_name]
         if resources not in finished:
             finished[resources] = False
             stack += [callee for callee in callees if callee not in finished]
         elif not finished[stack.pop()]:
-            resources.calls_unknown = len(callees) < len(resources.function.callees)
+            resources.calls_unknown = len(callees) < len(names)
             for callee in callees:
                 if finished[callee]:
                     resources.add_callee(callee)

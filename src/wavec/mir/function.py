@@ -56,6 +56,7 @@ class MachineFunction:
         self.allocated = False
         self.places: dict[int, tuple[int, int, int]] = {}  # a source file from 1, a line and a column, by position
         self.callees: list[str] = []  # "" stands for an indirect call
+        self.tail_callees: list[str] = []  # those that it jumps to in place of returning
         # A frame holds outgoing stack arguments, then allocas, then spills. Sizes are bytes per lane.
         self.frame_size = 0
         self.frame_align = 4

@@ -15,7 +15,8 @@ LANE_PHI: Final = Opcode("p_lane_phi", PSEUDO, 0, [], [])
 COPY: Final = Opcode("p_copy", PSEUDO, 0, [], [])
 # srcs: the callee's address, then pinned arguments. defs: pinned results. Clobbers the caller-saved registers.
 CALL: Final = Opcode("p_call", PSEUDO, SIDE_EFFECT | WRITES_SCC, [], [])
-# srcs: pinned results, and in a callable function the return address last. A shader runs off its end.
+# srcs: pinned results, and in a callable function that makes no calls the return address last. A shader runs off its
+# end. With the field tail_call, it goes to the address in that SGPR pair, and the sources are the arguments.
 RETURN: Final = Opcode("p_return", PSEUDO, SIDE_EFFECT | ENDS_FLOW, [], [])
 # defs: an SGPR pair. srcs: a symbol, whose relocation is "rel32", "gotpcrel32" or "abs32".
 ADDRESS: Final = Opcode("p_address", PSEUDO, WRITES_SCC, [Slot(BITS, 2, SGPR)], [])

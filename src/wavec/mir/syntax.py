@@ -41,7 +41,7 @@ EDGE_LISTS: Final = ("succs", "preds", "lane_succs", "lane_preds")  # each one's
 
 # Written in a place of their own, or derived from the rest.
 _NOT_PROPERTIES: Final = ("name", "kind", "position", "target", "label", "index", "triple", "word_count", "label_count")
-_LIST_PROPERTIES: Final = ("inputs", "callees", "required_workgroup_size")
+_LIST_PROPERTIES: Final = ("inputs", "callees", "tail_callees", "required_workgroup_size")
 
 
 def property_names(holder: object) -> list[str]:

@@ -9,7 +9,7 @@ from wavec.backend.legalise import stack
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
 from wavec.ir import ops
-from wavec.ir.types import BF16, F32, FLOAT, I32, INTEGER, VECTOR, VOID, Type, align_up
+from wavec.ir.types import BF16, F32, FLOAT, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
 from wavec.ir.values import Attributes, Value, undef
 from wavec.isa.operands import FIRST_VGPR
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
@@ -120,17 +120,19 @@ def receive_arguments(b: Lowering) -> None:
             offset = places.next_bytes(attributes.pointee.size, alignment_of(attributes))
             argument.forward = stack.stack_address(b, "arguments", offset, 4)
             continue
-        words = [_receive(b, places, attributes.has("inreg")) for _ in register_types(b, argument.type)]
+        words = _receive(b, places, attributes.has("inreg"), len(register_types(b, argument.type)))
         note_extension(words, argument.type, attributes)
         argument.forward = from_registers(b, argument.type, words)
     b.output.frame_size = places.stack_size
 
 
-def _receive(b: Lowering, places: Places, is_scalar: bool) -> Value:
-    register = places.next_register(is_scalar)
-    if register != ON_STACK:
-        return b.register_input(register)
-    return stack.load_private(b, stack.stack_address(b, "arguments", 0, 4), places.next_bytes(4, 4), I32, 4)
+def _receive(b: Lowering, places: Places, is_scalar: bool, count: int) -> list[Value]:
+    registers = [places.next_register(is_scalar) for _ in range(count)]
+    words = [b.register_input(register) for register in registers if register != ON_STACK]
+    if len(words) < count:
+        type, area = vector(I32, count - len(words)), stack.stack_address(b, "arguments", 0, 4)
+        words += words_of(b, stack.load_private(b, area, places.next_bytes(type.store_size, 4), type, 4))
+    return words
 
 
 def _receive_in_shader(b: Lowering) -> None:
@@ -188,7 +190,12 @@ def lower_return(b: Lowering, original: Value) -> Value:
         else:
             result.args += to_registers(b, value, b.function.result_attributes)
             result.indices += _result_registers(b, type)
-    if b.output.kind == CALLABLE:
+    return with_return_address(b, result)
+
+
+def with_return_address(b: Lowering, result: Value) -> Value:
+    """A function that makes calls saves and restores it along with the preserved registers."""
+    if b.output.kind == CALLABLE and not b.output.callees:
         result.args += [b.register_input(RETURN_ADDRESS), b.register_input(RETURN_ADDRESS + 1)]
         result.indices += [RETURN_ADDRESS, RETURN_ADDRESS + 1]
     return result

@@ -101,6 +101,9 @@ class _Legaliser(Lowering):
         for index in range(len(body) - 1):
             original = body[index]
             self.position = original.position
+            if original.op == ops.CALL and original is body[-2] and calls.is_tail_call(self, original, body[-1]):
+                self.append(calls.lower_tail_call(self, original))
+                return
             original.forward = self._lower(original)
         last = body[-1]
         self.position = last.position

@@ -14,7 +14,7 @@ from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import EXEC, FIRST_TTMP, FLAT_SCRATCH, M0, SGPR, Operand, physical, symbol
+from wavec.isa.operands import EXEC, FLAT_SCRATCH, M0, SGPR, Operand, physical, symbol
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, SHADER
 from wavec.optimise.builder import word
@@ -48,12 +48,6 @@ def _legacy_grid(b: Lowering, call: Value, args: list[Value]) -> Value:
     return size
 
 
-def _wave_id(b: Lowering, call: Value, args: list[Value]) -> Value:
-    if not b.chip.has_architected_sgprs:
-        b.refuse(f"llvm.{call.text}")
-    return b.make(ops.UBFE, I32, [b.register_input(FIRST_TTMP + 8), word(25), word(5)])
-
-
 def _return_address(b: Lowering, call: Value, args: list[Value]) -> Value:
     if b.output.kind != CALLABLE or args[0].imm:
         return constant(I64, 0)
@@ -81,12 +75,6 @@ def _register_named(b: Lowering, name: str, type: types.Type) -> Operand:
     if type.bits != 32 * size or (register >= FLAT_SCRATCH and not 7 <= b.chip.generation <= 9):
         b.refuse(f"the register '{name}' as an {type.name}")
     return physical(register, size)
-
-
-def _read_register(b: Lowering, call: Value, args: list[Value]) -> Value:
-    pinned = Pinned()
-    pinned.results.append(_register_named(b, args[0].text, call.type))
-    return from_words(b, call.type, pinned.issue(b, pseudo.SCHEDULE_BARRIER, SCALAR))
 
 
 def _write_register(b: Lowering, call: Value, args: list[Value]) -> Value:
@@ -136,7 +124,6 @@ HANDLERS: Final = {
     "amdgcn.kernarg.segment.ptr": lambda b, _, __: inputs.input_pair(b, "kernarg_segment_ptr"),
     "amdgcn.implicitarg.ptr": lambda b, _, __: inputs.implicit_arguments(b),
     "amdgcn.groupstaticsize": lambda b, _, __: word(b.interface.lds_size),
-    "amdgcn.wave.id": _wave_id,
     "amdgcn.is.shared": _is_in_segment,
     "amdgcn.is.private": _is_in_segment,
     "amdgcn.s.getpc": _program_counter,
@@ -147,8 +134,6 @@ HANDLERS: Final = {
     "frameaddress": lambda b, call, _: constant(legal_type(call.type), 0),  # LLVM's answer for "unknown"
     "stacksave": lambda b, _, __: stack.save_stack(b),
     "stackrestore": _restore_stack,
-    "read_register": _read_register,
-    "read_volatile_register": _read_register,
     "write_register": _write_register,
     "trap": _trap,
     "ubsantrap": _trap,

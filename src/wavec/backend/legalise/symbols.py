@@ -18,12 +18,26 @@ def symbol_address(b: Lowering, symbol: Value) -> Value:
     name, space = symbol.text, symbol.type.space
     if space == types.LOCAL:
         return word(b.linkage.lds.offset(b.function, name))
+    if space == types.REGION:
+        return word(_offset_in_gds(b, name))
     if space not in IN_MEMORY:
         b.refuse(f"a global variable in address space {space}")
     address = b.addresses.get(name)
     if address is None or address.block is None or not address.block.dominates(b.block):
         address = b.addresses[name] = _outside_loops(b, name)
     return words_of(b, address)[0] if space == types.CONSTANT_32BIT else address
+
+
+def _offset_in_gds(b: Lowering, name: str) -> int:
+    """All kernels share GDS, so each variable has one place."""
+    offset = 0
+    for variable in b.module.variables.values():
+        if variable.space == types.REGION:
+            offset = types.align_up(offset, variable.align)
+            if variable.name == name:
+                break
+            offset += variable.type.size
+    return offset
 
 
 def _outside_loops(b: Lowering, name: str) -> Value:

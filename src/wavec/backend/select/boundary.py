@@ -58,9 +58,12 @@ def write_return(writer: Writer, value: Value) -> None:
     if kind == KERNEL:
         writer.put(Instruction(writer.chip.opcode("s_endpgm"), [], []))
         return
-    count = len(value.args) - (2 if kind == CALLABLE else 0)
+    count = len(value.args) - (2 if kind == CALLABLE and not writer.function.callees else 0)
     defined = [index for index in range(count) if value.args[index].op != ops.UNDEF]
     sources = [pinned(writer, [value.args[index]], value.indices[index]) for index in defined]
-    if kind == CALLABLE:
+    if count < len(value.args):
         sources.append(pinned(writer, value.args[count:], value.indices[count]))
-    writer.put(Instruction(pseudo.RETURN, [], sources))
+    instruction = Instruction(pseudo.RETURN, [], sources)
+    if value.imm:
+        instruction.fields = {"tail_call": value.imm}
+    writer.put(instruction)
