@@ -63,13 +63,13 @@ def _simplify_graph(function: MachineFunction) -> bool:
     lost_branch = False
     for block in function.blocks:
         branches = block.instructions[first_branch(block) :]
-        for branch in branches:
-            branch.target = destinations[branch.target].label
+        block.succs = [destinations[branch.target] for branch in branches]
+        for branch, succ in zip(branches, block.succs):
+            branch.target = succ.label
         if len(branches) == 2 and branches[0].target == branches[1].target:
             del block.instructions[-2]
-            del branches[0]
+            del block.succs[0]
             lost_branch = True
-        block.succs = [destinations[branch.target] for branch in branches]
     _link_reachable(function)
     _merge_straight_lines(function)
     return lost_branch
