@@ -1,7 +1,8 @@
-"""Markers for tests that need LLVM 22 or the reference material: they skip without it, but fail in CI."""
+"""Markers for tests that need LLVM 22, a package or the reference material: they skip without it, but fail in CI."""
 
 import os
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,8 @@ def require(present, what):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("llvm"):
         require(all(map(shutil.which, LLVM_TOOLS)), "LLVM 22")
+    for marker in item.iter_markers("needs"):
+        require(find_spec(marker.args[0]), marker.args[0])
     if item.get_closest_marker("shared"):
         require(SHARED.is_dir(), "../shared")
 

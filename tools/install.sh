@@ -1,17 +1,30 @@
 #!/bin/sh
-# Build the checkout with mypyc and install it, with the development tools, into .venv. Does nothing if that is current.
+# Build the checkout's wheel with mypyc and install it, with the development tools, into .venv.
+# Does nothing if that is current. WAVEC_EXTRAS=ci adds tinygrad, Triton and the browser driver.
 set -eu
 cd "$(dirname "$0")/.."
 
-state=$(find src/wavec setup.py pyproject.toml -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)
-if [ -f .venv/installed ] && [ "$(cat .venv/installed)" = "$state" ]; then
-    exit 0
+extras=${WAVEC_EXTRAS:-dev}
+sources=$(find src/wavec setup.py pyproject.toml -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)
+built="$sources ${WAVEC_BUILD:-}"
+recorded() { [ -f ".venv/$1" ] && [ "$(cat ".venv/$1")" = "$2" ]; }
+pip() { .venv/bin/python -m pip --quiet "$@"; }
+
+if [ ! -x .venv/bin/pip ]; then
+    "${PYTHON:-python3}" -m venv .venv
+    # Before pip 25.2, the commands that it installs spend 5 ms on importing re.
+    pip install --upgrade pip
 fi
 
-[ -d .venv ] || "${PYTHON:-python3}" -m venv .venv
-rm -rf build # setuptools would package what is left there of deleted modules
-echo "Building wavec with mypyc, which takes a few minutes."
-# Before pip 25.2, the commands that it installs spend 5 ms on importing re.
-.venv/bin/python -m pip install --quiet --upgrade pip
-.venv/bin/python -m pip install --quiet '.[dev]'
-echo "$state" >.venv/installed
+if ! recorded built "$built"; then
+    echo "Building wavec with mypyc, which takes a few minutes."
+    rm -rf build .venv/wheel .venv/built # setuptools would package what is left in build of deleted modules
+    pip wheel --no-deps --wheel-dir .venv/wheel .
+    pip install --no-deps --force-reinstall .venv/wheel/wavec-*.whl
+    echo "$built" >.venv/built
+fi
+
+if ! recorded extras "$sources $extras"; then
+    pip install "$(echo .venv/wheel/wavec-*.whl)[$extras]"
+    echo "$sources $extras" >.venv/extras
+fi

@@ -17,7 +17,7 @@ from wavec.options import HSA_TRIPLE
 
 # The flags of `wavec compile` that decide what code is made. llc takes the same.
 _CODE_FLAGS = (
-    "mtriple", "march", "mattr", "amdhsa-code-object-version", "denormal-fp-math", "denormal-fp-math-f32", "fp-contract",
+    "mtriple", "mattr", "amdhsa-code-object-version", "denormal-fp-math", "denormal-fp-math-f32", "fp-contract",
 )  # fmt: skip
 
 
@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
     flags, inputs = parse_flags(rest)
     if len(inputs) != 1:
         raise UsageError("explain takes one file, or - for standard input")
-    for flag in flags.keys() - {"mcpu", "O", "link", *_CODE_FLAGS}:
+    for flag in flags.keys() - {"mcpu", "march", "O", "link", *_CODE_FLAGS}:
         raise UsageError(f"explain does not take -{flag}")
 
     text, name = read_source(inputs[0], flags)

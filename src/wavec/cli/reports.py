@@ -11,7 +11,8 @@ from wavec.options import Options, Remark
 from wavec.program import Kernel, Program
 
 _COLUMNS = (
-    "instructions", "code_size", "sgprs", "vgprs", "agprs", "spilled_vgprs", "lds", "scratch", "occupancy", "limited_by",
+    "instructions", "code_size", "sgprs", "vgprs", "agprs", "spilled_vgprs", "lds", "scratch", "occupancy",
+    "limited_by",
 )  # fmt: skip
 
 

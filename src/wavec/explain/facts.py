@@ -80,7 +80,7 @@ def _assembly(layout: Layout, source: Source) -> list[list[Any]]:
 
 
 def _values(module: Module, options: Options, source: Source) -> Facts:
-    """`levels` has the highest level on each line. `why` leads from a line into `steps`, each of which names the next."""
+    """`levels` has the highest level on each line. `why` leads from a line into `steps`, where each names the next."""
     levels: dict[int, int] = {}
     why: dict[int, int] = {}
     steps: list[list[Any]] = []

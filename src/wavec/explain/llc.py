@@ -8,6 +8,7 @@ from typing import Any
 
 _NAMES = ("llc-22", "llc")
 _SECONDS = 120
+_DEBUG_LINES = (".loc\t", ".file\t", ".cfi_", ".Ltmp", ";DEBUG_VALUE")
 
 
 def find_llc() -> str | None:
@@ -24,4 +25,5 @@ def run_llc(llc: str, text: bytes, flags: list[str]) -> dict[str, Any]:
     else:
         failed = done.returncode != 0
         output = (done.stderr if failed else done.stdout).decode(errors="replace")
-    return {"command": " ".join(command), "failed": failed, "lines": output.replace("\t", "  ").split("\n")}
+    lines = [line.replace("\t", "  ") for line in output.split("\n") if not line.lstrip().startswith(_DEBUG_LINES)]
+    return {"command": " ".join(command), "failed": failed, "lines": lines}

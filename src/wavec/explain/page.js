@@ -253,7 +253,7 @@ async function linesAfter(pass) {
 }
 
 function fillWithChanges(listing, lines, others) {
-  const shape = text => text.trim().replace(/%\d+/g, "%"); // passes renumber unnamed values
+  const shape = text => text.trim().replace(/%([a-z]\.)?\d+/g, "%"); // passes renumber unnamed values
   const known = new Set(others.map(shape));
   const changed = lines.map(text => !known.has(shape(text)));
   fill(listing, lines, (row, index) => row.classList.toggle("changed", changed[index]));

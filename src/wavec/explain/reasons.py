@@ -18,6 +18,7 @@ _ORIGINS = {
     ops.ASM: "the inline assembly has a result in a VGPR or a lane mask",
     ops.ALLOCA: "it is an address in each lane's own stack",
 }
+_USES = {ops.BRANCH: "its condition is divergent", ops.LOAD: "its address is divergent"}
 
 
 class Reason(NamedTuple):
@@ -73,7 +74,7 @@ def _causes(value: Value, function: Function, route: Route) -> list[tuple[Value,
         exits = _divergent_branches(function.blocks[loop.header.index : loop.end])
         exits.sort(key=lambda branch: not _leaves_loop(branch))
         return [(branch, "it is used after a loop that lanes leave at different times") for branch in exits[:1]]
-    text = "its condition is divergent" if value.op == ops.BRANCH else "it uses a divergent value"
+    text = _USES.get(value.op, "it uses a divergent value")
     causes = [(arg, text) for arg in value.args if arg.level == DIVERGENT]
     if value.op == ops.PHI and value.block is not None and route.mixes[value.block.index]:
         causes += [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import operator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,7 +76,7 @@ def _argument(name: str, type: str, value: Any) -> object:
             raise wavec.LaunchError(f"{name} must be an array of {dtype}, not of {value.dtype.name}")
         return value
     try:
-        return np.dtype(dtype).type(value)
+        return np.dtype(dtype).type(operator.index(value) if "int" in dtype else value)
     except (TypeError, ValueError, OverflowError) as error:
         raise wavec.LaunchError(f"{name} must be a number of type {dtype}: {error}") from None
 
