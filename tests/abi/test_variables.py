@@ -1,5 +1,7 @@
 """Global variables, their relocations, and the layout of LDS."""
 
+import subprocess
+
 import numpy as np
 import pytest
 from support import checked, kernel
@@ -67,6 +69,25 @@ done:
   ret void""")
     text = checked(source, "gfx900").assembly()
     assert text.index("s_getpc") < text.index("\n.LBB")
+
+
+@pytest.mark.llvm
+def test_lld_links_every_kind_of_reference(tmp_path):
+    source = """
+@maybe = extern_weak addrspace(1) global i32
+@own = addrspace(1) global i32 1
+@local = internal addrspace(1) global ptr @helper
+define hidden void @helper() noinline {
+  store volatile i32 1, ptr addrspace(1) @own
+  ret void
+}
+""" + kernel("""
+  call void @helper()
+  store volatile i32 %x, ptr addrspace(1) @maybe
+  store volatile i32 %x, ptr addrspace(1) @local
+  ret void""")
+    (tmp_path / "k.o").write_bytes(wavec.compile(source, mcpu="gfx942").object())
+    subprocess.run(["ld.lld-22", "-shared", "--no-undefined", "k.o", "-o", "k.so"], cwd=tmp_path, check=True)
 
 
 def lds_user(name, variable):

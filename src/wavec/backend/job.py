@@ -36,6 +36,8 @@ def finish_module(module: Module, linkage: Linkage, output: MachineModule) -> No
     output.functions.sort(key=lambda function: function.position)
     output.printf_formats = module.printf_formats
     output.data = module_data(module, linkage.referenced)
+    used = linkage.referenced | {name for datum in output.data for _, name, _ in datum.pointers}
+    output.weak_references = [name for name in sorted(used) if module.linkage_of(name)[0] == "extern_weak"]
 
 
 def add_source_lines(output: MachineModule, lines: SourceLines) -> None:

@@ -33,6 +33,7 @@ def write_assembly(layout: Layout) -> str:
             lines += _descriptor(routine)
     for datum in module.data:
         lines += _datum(datum)
+    lines += [f"\t.weak {assembly_name(name)}" for name in module.weak_references]
     config = layout.config()
     if config:
         lines += ["", _section(".AMDGPU.config"), *_words(config)]

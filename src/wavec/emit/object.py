@@ -28,6 +28,8 @@ def write_object(layout: Layout) -> bytes:
             builder.add_descriptor(routine.function.name, routine.settings)
     for datum in module.data:
         _add_datum(builder, datum)
+    for name in module.weak_references:
+        builder.symbol(name).binding = elf.STB_WEAK
     config = layout.config()
     if config:
         _switch_to(builder, ".AMDGPU.config", 1)

@@ -78,3 +78,9 @@ class Module:
         self.variables: dict[str, Variable] = {}
         self.printf_formats: list[str] = []
         self.flags: dict[str, str] = {}  # llvm.module.flags, and opencl.ocl.version as "major,minor"
+
+    def linkage_of(self, name: str) -> tuple[str, str]:
+        """The linkage and the visibility of a variable or function."""
+        if name in self.variables:
+            return self.variables[name].linkage, self.variables[name].visibility
+        return self.functions[name].linkage, self.functions[name].visibility

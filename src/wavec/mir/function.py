@@ -106,5 +106,6 @@ class MachineModule:
         self.code_object_version = 6
         self.functions: list[MachineFunction] = []
         self.data: list[Datum] = []
+        self.weak_references: list[str] = []  # undefined symbols that may stay so
         self.source_files: list[str] = []
         self.printf_formats: list[str] = []

@@ -20,7 +20,7 @@ from wavec.verify.interpreter.formats import SINGLE, format_of, travels_as_singl
 from wavec.verify.interpreter.machine import DYNAMIC_LDS_SIZE
 from wavec.verify.trial import LOCAL_ARGUMENT_SIZE, Trial, packed
 
-_ARGUMENT_VGPRS, _RESULT_VGPRS = 31, 32
+_ARGUMENT_VGPRS, _RESULT_VGPRS, _GRAPHICS_RESULT_VGPRS = 31, 32, 136
 _JUNK = 0xA5C3_96E7
 _INSTRUCTIONS_PER_STEP = 400  # no operation of the IR takes more, but for wide divisions and block moves
 _PIXEL_INPUTS = 16
@@ -189,8 +189,9 @@ def _padded(content: Array, multiple: int) -> Array:
 
 
 def _require_callable(function: Function, chip: Chip) -> None:
-    if function.convention in ("ccc", "fastcc", "coldcc"):
-        if sum(_word_count(type, chip) for _, type in leaves(function.result)) > _RESULT_VGPRS:
+    if function.convention in ("ccc", "fastcc", "coldcc", "amdgpu_gfx"):
+        room = _GRAPHICS_RESULT_VGPRS if function.convention == "amdgpu_gfx" else _RESULT_VGPRS
+        if sum(_word_count(type, chip) for _, type in leaves(function.result)) > room:
             raise Unsupported("a result that is returned in memory")
     elif function.convention.startswith("amdgpu_cs_chain"):
         raise Unsupported(f"the convention {function.convention}")

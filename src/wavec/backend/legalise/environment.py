@@ -62,6 +62,7 @@ def _program_counter(b: Lowering, call: Value, args: list[Value]) -> Value:
 
 
 def _relocated_constant(b: Lowering, call: Value, args: list[Value]) -> Value:
+    """The value of a symbol that the driver defines."""
     return words_of(b, b.issue(Instruction(pseudo.ADDRESS, [], [symbol(args[0].text, "abs32")]), I64, []))[0]
 
 

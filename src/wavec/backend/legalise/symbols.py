@@ -71,8 +71,5 @@ def _address(b: Lowering, name: str) -> Value:
 
 def _is_preemptible(b: Lowering, name: str) -> bool:
     """Whether the loader may choose another code object's definition."""
-    if name in b.module.variables:
-        linkage, visibility = b.module.variables[name].linkage, b.module.variables[name].visibility
-    else:
-        linkage, visibility = b.module.functions[name].linkage, b.module.functions[name].visibility
+    linkage, visibility = b.module.linkage_of(name)
     return linkage == "extern_weak" or (visibility == "default" and linkage not in ("internal", "private"))
