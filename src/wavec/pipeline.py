@@ -7,6 +7,7 @@ from typing import Final
 
 from wavec.backend.allocate import allocate
 from wavec.backend.dual_issue import pair_instructions
+from wavec.backend.fold_clamp import fold_clamp
 from wavec.backend.hazards import fix_hazards
 from wavec.backend.hints import insert_hints
 from wavec.backend.job import Job, add_source_lines, finish_module, start_module
@@ -35,6 +36,7 @@ IR_PASSES: Final[dict[str, Callable[[Job], None]]] = {
     "combine": Job.combine,
 }
 MACHINE_PASSES: Final[dict[str, Callable[[MachineFunction], None]]] = {
+    "fold-clamp": fold_clamp,
     "schedule": schedule,
     "allocate": allocate,
     "lower-pseudos": lower_pseudos,

@@ -13,9 +13,11 @@ from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import normalise
 from wavec.backend.select.flow import select
 from wavec.backend.variables import module_data
+from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, MachineModule
 from wavec.mir.interface import Interface
+from wavec.optimise.float_facts import mark_summed_products
 from wavec.optimise.simplify import combine
 from wavec.options import HSA_TRIPLE, Options
 from wavec.reader.source_lines import NOWHERE, SourceLines
@@ -29,7 +31,17 @@ def start_module(module: Module, options: Options) -> MachineModule:
     output = MachineModule(options.chip, "amdgcn-" + module.triple.partition("-")[2])
     stated = module.flags.get("amdhsa_code_object_version", "")
     output.code_object_version = int(stated) // 100 if stated.isdecimal() else options.code_object_version or 6
+    if options.fp_contract == "fast":
+        _allow_contraction(module)
     return output
+
+
+def _allow_contraction(module: Module) -> None:
+    for function in module.functions.values():
+        for block in function.blocks:
+            for value in block.values:
+                if ops.FADD <= value.op <= ops.FMUL:
+                    value.flags |= ops.CONTRACT
 
 
 def finish_module(module: Module, linkage: Linkage, output: MachineModule) -> None:
@@ -80,6 +92,7 @@ class Job:
         legalise(self.module, self.function, self.output, self.target, self.linkage)
 
     def combine(self) -> None:
+        mark_summed_products(self.function, self.target)
         combine(self.function, self.target)
         refine_accesses(self.function, self.target.chip)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.isa.chips import Chip
+from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction
+from wavec.isa.legality import operands_are_legal
 from wavec.isa.opcode import HAS_SHORT, SALU
 from wavec.isa.operands import CONSTANT, VGPR, Operand, immediate
 
@@ -29,6 +31,7 @@ def shorten(instruction: Instruction, chip: Chip) -> None:
     if len(instruction.srcs) == 3:
         if instruction.opcode.name in _ACCUMULATING:
             _accumulate_in_place(instruction, chip)
+            _hold_float_literal(instruction, chip)
     elif instruction.opcode.unit == SALU and instruction.opcode.name in _WITH_CONSTANT:
         _hold_constant(instruction, chip)
 
@@ -48,6 +51,24 @@ def _accumulate_in_place(instruction: Instruction, chip: Chip) -> None:
         instruction.opcode = opcode
         if second.bank != VGPR:
             instruction.srcs = [second, first, addend]
+
+
+def _hold_float_literal(instruction: Instruction, chip: Chip) -> None:
+    """The forms ending in `ak` take a literal addend, and those in `mk` a literal factor."""
+    if instruction.neg | instruction.abs | instruction.omod or instruction.clamp or instruction.fields is not None:
+        return
+    first, second, addend = instruction.srcs
+    slot = instruction.opcode.srcs[0]
+    if addend.bank == CONSTANT and not is_inline(addend.value, slot, chip):
+        form, sources = "ak", [first, second, addend] if second.bank == VGPR else [second, first, addend]
+    elif second.bank == CONSTANT and not is_inline(second.value, slot, chip):
+        form, sources = "mk", [first, second, addend]
+    else:
+        return
+    opcode = chip.find_opcode(instruction.opcode.name.replace("_f32", form + "_f32"))
+    if opcode is not None and opcode is not instruction.opcode:
+        if operands_are_legal(Instruction(opcode, instruction.defs, sources), chip):
+            instruction.opcode, instruction.srcs = opcode, sources
 
 
 def _hold_constant(instruction: Instruction, chip: Chip) -> None:

@@ -226,5 +226,7 @@ READS: Final = 1 << 26  # a call that may read memory
 WRITES: Final = 1 << 27  # a call that may write memory or has another side effect
 CONVERGENT: Final = 1 << 28
 
+ONLY_SUMMED: Final = 1 << 29  # a hint on a product: each of its users could absorb it
+
 FAST: Final = NNAN | NINF | NSZ | ARCP | CONTRACT | AFN | REASSOC
 PROMISES: Final = VOLATILE - 1

@@ -71,7 +71,7 @@ def _is_like(type: Type, shape: Type, kind: int) -> bool:
 def _types_fit(value: Value) -> bool:
     op, type, args = value.op, value.type, value.args
     if op <= ops.METADATA:
-        return op != ops.CONST or (INTEGER <= type.kind <= POINTER and 0 <= value.imm <= type.mask)
+        return op != ops.CONST or (type.mask != 0 and 0 <= value.imm <= type.mask)
     if op <= ops.FFBL:
         return _integer_types_fit(op, type, args)
     if op <= ops.FCLASS:

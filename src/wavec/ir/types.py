@@ -146,3 +146,15 @@ F16: Final = _intern(Type("half", FLOAT, 16, 2))
 BF16: Final = _intern(Type("bfloat", FLOAT, 16, 2))
 F32: Final = _intern(Type("float", FLOAT, 32, 4))
 F64: Final = _intern(Type("double", FLOAT, 64, 8))
+
+
+def _pair(element: Type) -> Type:
+    """A vector that packed instructions work on. Once legalised, its constants are bits like any other."""
+    pair = vector(element, 2)
+    pair.mask = (1 << pair.bits) - 1
+    return pair
+
+
+V2I16: Final = _pair(I16)
+V2F16: Final = _pair(F16)
+V2F32: Final = _pair(F32)

@@ -75,6 +75,8 @@ def _float_text(type: Type, bits: int) -> str:
 
 
 def _scalar_text(value: Value) -> str:
+    if value.type.count == 2:  # a legalised pair
+        return hex(value.imm)
     type = value.type
     if type.kind == types.FLOAT:
         return _float_text(type, value.imm)

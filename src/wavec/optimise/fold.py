@@ -9,6 +9,8 @@ from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, FLOAT, Type
 
 UNKNOWN: Final = -1
+# For each float comparison from FOEQ on, when it holds: 1 equal, 2 greater, 4 less, 8 unordered.
+_OUTCOMES: Final = (1, 6, 4, 5, 7, 8, 9, 14, 12, 13)
 
 
 def signed(value: int, bits: int) -> int:
@@ -49,7 +51,50 @@ def fold(op: int, type: Type, source: Type, a: int, b: int, c: int) -> int:
         return a ^ 1 << (type.bits - 1)
     if op == ops.FABS:
         return a & type.mask >> 1
+    if ops.FOEQ <= op <= ops.CLAMP and source.kind == FLOAT:
+        return _on_floats(op, source, a, b, c)
     return _convert(op, type, source, a)
+
+
+def is_denormal(bits: int, type: Type) -> bool:
+    return 0 < abs(float_value(bits, type)) < (2.0**-14 if type is F16 else 2.0**-1022 if type is F64 else 2.0**-126)
+
+
+def _on_floats(op: int, type: Type, a: int, b: int, c: int) -> int:
+    """Whatever depends on the float mode is left to the hardware."""
+    if op in (ops.FCLASS, ops.LDEXP) or is_denormal(a, type) or is_denormal(b, type) or is_denormal(c, type):
+        return UNKNOWN
+    x, y = float_value(a, type), float_value(b, type)
+    if op <= ops.FULE:
+        outcome = 8 if x != x or y != y else 4 if x < y else 2 if x > y else 1
+        return 1 if _OUTCOMES[op - ops.FOEQ] & outcome else 0
+    if x != x or y != y or type is BF16:
+        return UNKNOWN
+    if ops.MINNUM <= op <= ops.MAXIMUMNUM:
+        is_less = x < y or (x == y and a > b)
+        return a if is_less == (op in (ops.MINNUM, ops.MINIMUM, ops.MINIMUMNUM)) else b
+    if op == ops.CLAMP:
+        return float_bits(min(x, 1.0), type) if x > 0 else 0
+    if op == ops.CANONICALIZE:
+        return a
+    if op == ops.FMULADD:
+        product = _rounded(x * y, type)
+        return product if product == UNKNOWN else _on_floats(ops.FADD, type, product, c, 0)
+    if ops.FADD <= op <= ops.FMUL:  # a double is so wide that rounding twice does no harm
+        return _rounded(x + y if op == ops.FADD else x - y if op == ops.FSUB else x * y, type)
+    return UNKNOWN
+
+
+def _rounded(value: float, type: Type) -> int:
+    if not abs(value) <= _largest(type):
+        return UNKNOWN
+    bits = float_bits(value, type)
+    return UNKNOWN if is_denormal(bits, type) else bits
+
+
+def _largest(type: Type) -> float:
+    """No number up to this overflows the type."""
+    return 65504.0 if type is F16 else 1e300 if type is F64 else 3e38
 
 
 def _compare(op: int, bits: int, a: int, b: int) -> bool:
@@ -164,7 +209,7 @@ def _convert(op: int, type: Type, source: Type, a: int) -> int:
 
 
 def _exactly(value: float, type: Type) -> int:
-    if not abs(value) <= (65504.0 if type is F16 else 1e300 if type is F64 else 3e38):
+    if not abs(value) <= _largest(type):
         return UNKNOWN
     bits = float_bits(value, type)
     return bits if float_value(bits, type) == value else UNKNOWN

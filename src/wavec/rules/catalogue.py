@@ -2,7 +2,21 @@
 
 from typing import Final
 
-from wavec.rules import algebra, bits, booleans, carries, floats, fma, integers, modifiers, multiply, shifts
+from wavec.rules import (
+    algebra,
+    bits,
+    booleans,
+    carries,
+    extremes,
+    floats,
+    fma,
+    integers,
+    mix,
+    modifiers,
+    multiply,
+    packed,
+    shifts,
+)
 from wavec.rules.language import Rule
 
 FAMILIES: Final[dict[str, list[Rule]]] = {
@@ -10,10 +24,12 @@ FAMILIES: Final[dict[str, list[Rule]]] = {
     "carries": carries.RULES,
     "multiply": multiply.RULES,
     "shifts": shifts.RULES,
+    "fma": [*fma.COMBINING, *mix.COMBINING, *mix.SELECTING, *fma.SELECTING],
+    "packed": packed.RULES,
     "bits": bits.RULES,
     "booleans": booleans.RULES,
-    "fma": fma.RULES,
     "modifiers": modifiers.RULES,
+    "extremes": extremes.RULES,
     "integers": integers.RULES,
     "floats": floats.RULES,
 }

@@ -20,16 +20,19 @@ WIDTH: Final = 3
 # True only if it holds.
 NEVER_NAN: Final = 4
 QUIET: Final = 5  # the value is no signalling NaN
+CANONICAL: Final = 15  # nor a denormal that the mode flushes
+HOLDS_HALF: Final = 16  # the float is NaN, or comes back unchanged from a conversion to half
 # The function's float mode, exactly.
 FLUSHES: Final = 6  # denormal inputs and results of the argument's type become zero
 KEEPS_DENORMALS: Final = 7  # neither does
-IEEE_MODE: Final = 8
+IEEE_MODE: Final = 8  # the chip has that bit, and it is set
 DX10_CLAMP: Final = 9
 # These say only whether a rule pays, so a proof may not lean on them.
 CHIP_HAS: Final = 10  # a bool attribute of the chip, or an opcode
 IS_SCALAR: Final = 11
 IS_CONSTANT: Final = 12
 IS_INLINE: Final = 13  # a constant that needs no literal
+HAS_ONE_USE: Final = 17
 MAY_FUSE: Final = 14  # -fp-contract is not off
 
 
@@ -114,6 +117,18 @@ def quiet(value: Term) -> Term:
     return _fact(QUIET, I1, [value], "the value may be a signalling NaN")
 
 
+def canonical(value: Term) -> Term:
+    return _fact(CANONICAL, I1, [value])
+
+
+def holds_half(value: Term) -> Term:
+    return _fact(HOLDS_HALF, I1, [value])
+
+
+def has_one_use(value: Term) -> Term:
+    return _fact(HAS_ONE_USE, I1, [value])
+
+
 def flushes(type: Type = T) -> Term:
     return _fact(FLUSHES, I1, [as_term(0, type)], "denormals are kept")
 
@@ -139,5 +154,6 @@ def is_inline(value: Term) -> Term:
 
 
 ieee_mode: Final = _fact(IEEE_MODE, I1, [])
+ignores_signalling: Final = no(ieee_mode)
 dx10_clamp: Final = _fact(DX10_CLAMP, I1, [], "amdgpu-dx10-clamp is off")
 may_fuse: Final = _fact(MAY_FUSE, I1, [], "-fp-contract is off")

@@ -9,7 +9,7 @@ from wavec.isa.chips import Chip
 from wavec.isa.opcode import SALU, Opcode
 from wavec.rules import conditions
 from wavec.rules.catalogue import ALL_RULES
-from wavec.rules.language import FACT, LITERAL, MACHINE, OPERATION, VARIABLE, Rule, Term
+from wavec.rules.language import FACT, LITERAL, MACHINE, MAX_VARIABLES, OPERATION, VARIABLE, Rule, Term
 
 _COMMUTING: Final = (
     ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.UADDSAT, ops.SADDSAT,
@@ -52,7 +52,7 @@ class RuleIndex:
         found = self.expanded[op]
         if found is None:
             usable = [rule for rule in self.rules[op] if is_usable(rule, self.chip)]
-            found = [Candidate(rule, pattern, self.chip) for rule in usable for pattern in _orders(rule.pattern)]
+            found = [Candidate(rule, pattern, self.chip) for rule in usable for pattern in _distinct_orders(rule)]
             self.expanded[op] = found
         return found
 
@@ -109,13 +109,30 @@ def _required_op(pattern: Term, index: int) -> int:
     return ops.CONST if _is_constant(arg) else -1 if arg.kind == VARIABLE else arg.op
 
 
-def _orders(pattern: Term) -> list[Term]:
+def _distinct_orders(rule: Rule) -> list[Term]:
+    mentions = [0] * MAX_VARIABLES
+    work = [rule.pattern, *rule.when]
+    while work:
+        term = work.pop()
+        work += term.args
+        if term.kind == VARIABLE:
+            mentions[term.op] += 1
+    return _orders(rule.pattern, mentions)
+
+
+def _is_free(term: Term, mentions: list[int]) -> bool:
+    """Whether it is a variable that takes any value."""
+    return term.kind == VARIABLE and not term.constant and mentions[term.op] == 1
+
+
+def _orders(pattern: Term, mentions: list[int]) -> list[Term]:
     """Each order of the pattern's commuting arguments that could match what the others miss."""
     if pattern.kind != OPERATION:
         return [pattern]
     choices: list[list[Term]] = [[]]
     for arg in pattern.args:
-        choices = [[*chosen, order] for chosen in choices for order in _orders(arg)]
+        choices = [[*chosen, order] for chosen in choices for order in _orders(arg, mentions)]
     if COMMUTES[pattern.op] and not _is_constant(pattern.args[1]):
-        choices += [[chosen[1], chosen[0], *chosen[2:]] for chosen in choices]
+        if not (_is_free(pattern.args[0], mentions) and _is_free(pattern.args[1], mentions)):
+            choices += [[chosen[1], chosen[0], *chosen[2:]] for chosen in choices]
     return [pattern.with_args(chosen) for chosen in choices]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.ir import ops
-from wavec.ir.types import BF16, F16, F32, F64, I1, I32, OTHER, Type
+from wavec.ir.types import BF16, F16, F32, F64, I1, I32, OTHER, V2F16, V2F32, Type
 
 # Kinds of term.
 VARIABLE: Final = 0
@@ -29,6 +29,7 @@ INTEGERS: Final[list[Type]] = []  # stands for every width from 2 up
 WORD: Final = [I32]
 FLOATS: Final = [F16, F32, F64]
 ALL_FLOATS: Final = [F16, BF16, F32, F64]
+FLOAT_PAIRS: Final = [V2F16, V2F32]  # from WORDS on; a literal stands for both elements
 
 MAX_VARIABLES: Final = 32
 
@@ -54,6 +55,11 @@ class Term:
         term = Term(self.kind, self.type, self.op, args, self.name)
         term.value, term.flags, term.once, term.alias = self.value, self.flags, self.once, self.alias
         term.modifiers, term.reason = self.modifiers, self.reason
+        return term
+
+    def with_flags(self, flags: int) -> Term:
+        term = self.with_args(self.args)
+        term.flags = flags
         return term
 
 

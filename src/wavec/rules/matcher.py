@@ -10,7 +10,7 @@ from wavec.ir.values import SCALAR, Block, Value, undef
 from wavec.isa import opcode
 from wavec.isa.constants import is_inline
 from wavec.isa.opcode import Slot
-from wavec.optimise.float_facts import is_quiet, never_nan
+from wavec.optimise.float_facts import holds_half, is_canonical, is_quiet, never_nan
 from wavec.optimise.fold import float_bits, fold
 from wavec.optimise.known_bits import sign_bits
 from wavec.options import Remark
@@ -42,7 +42,10 @@ class Match:
 
 def literal_bits(term: Term, type: Type) -> int:
     real = term.real
-    return term.value & type.mask if real is None else float_bits(real, type)
+    if real is None:
+        return term.value & type.mask
+    bits = float_bits(real, type.scalar)
+    return bits if type.count == 1 else bits | bits << type.scalar.bits
 
 
 @final
@@ -199,6 +202,12 @@ class Matcher:
             return never_nan(value)
         if fact == conditions.QUIET:
             return is_quiet(value, self.target)
+        if fact == conditions.CANONICAL:
+            return is_canonical(value, self.target)
+        if fact == conditions.HOLDS_HALF:
+            return holds_half(value, self.target)
+        if fact == conditions.HAS_ONE_USE:
+            return value.uses == 1
         if fact == conditions.IS_SCALAR:
             return value.level == SCALAR
         if value.op != ops.CONST:
@@ -207,7 +216,7 @@ class Matcher:
 
     def _setting(self, term: Term) -> bool:
         if term.op == conditions.IEEE_MODE:
-            return self.target.mode.ieee
+            return self.target.mode.ieee and self.target.chip.has_ieee_mode
         if term.op == conditions.DX10_CLAMP:
             return self.target.mode.dx10_clamp
         if term.op == conditions.MAY_FUSE:

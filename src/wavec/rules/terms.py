@@ -12,6 +12,8 @@ y: Final = variable("y", 1, T)
 z: Final = variable("z", 2, T)
 w: Final = variable("w", 3, T)
 e: Final = variable("e", 4, T)
+f: Final = variable("f", 22, T)
+g: Final = variable("g", 23, T)
 # Constants of the rule's type.
 c: Final = variable("c", 5, T, constant=True)
 d: Final = variable("d", 6, T, constant=True)

@@ -16,6 +16,8 @@ def float_operation(b: Lowering, value: Value) -> Value:
     op, type, args = value.op, value.args[0].type, value.args
     if op == ops.COPYSIGN:
         return _copy_sign(b, args[0], args[1])
+    if op in (ops.FNEG, ops.FABS) and type is not BF16:
+        return b.settle(value)
     if type is BF16 or (type is F16 and not b.chip.has_16bit_insts):
         return _in_wider_type(b, value)
     if op == ops.FDIV:

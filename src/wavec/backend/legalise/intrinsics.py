@@ -13,6 +13,7 @@ from wavec.backend.legalise import (
     generic,
     lanes,
     matrix,
+    medians,
     wave_control,
 )
 from wavec.backend.legalise.lowering import Lowering
@@ -29,6 +30,7 @@ _HANDLERS: Final[dict[str, Handler]] = {
     **generic.HANDLERS,
     **lanes.HANDLERS,
     **matrix.HANDLERS,
+    **medians.HANDLERS,
     **wave_control.HANDLERS,
 }
 

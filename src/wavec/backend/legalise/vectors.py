@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from wavec.backend.legalise.lowering import Lowering, legal_type
+from wavec.backend.legalise.packed import packed_operation
 from wavec.backend.legalise.parts import composite, element_of, elements_of
 from wavec.ir import ops
 from wavec.ir.types import I32, VECTOR, Type
@@ -11,6 +12,9 @@ from wavec.optimise.builder import word
 
 
 def each_element(b: Lowering, op: int, type: Type, args: list[Value], imm: int, flags: int) -> Value:
+    packed = packed_operation(b, op, type, args, flags)
+    if packed is not None:
+        return packed
     columns = [elements_of(b, arg) if arg.type.kind == VECTOR else [arg] * type.count for arg in args]
     scalar = legal_type(type.scalar)
     results = [b.make(op, scalar, [column[index] for column in columns], imm, flags) for index in range(type.count)]

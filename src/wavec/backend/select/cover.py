@@ -9,15 +9,14 @@ from __future__ import annotations
 from typing import final
 
 from wavec.backend.select.pairs import pair_sums_with_carries
+from wavec.backend.select.sources import fold_source, write_upper_half
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
 from wavec.ir.module import Function
-from wavec.ir.types import F32, FLOAT
+from wavec.ir.types import F16, I32
 from wavec.ir.values import SCALAR, Block, Value, constant
-from wavec.isa import opcode
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import Slot
 from wavec.optimise.fold import fold
 from wavec.rules.index import find_opcode
 from wavec.rules.language import LITERAL, MACHINE, SELECT, VARIABLE, Term
@@ -79,6 +78,8 @@ class Cover:
         block.values = self.chosen
 
     def _choose(self, value: Value) -> None:
+        if value.op == ops.PACK and value.level != SCALAR and self._choose_into_upper_half(value):
+            return
         match = self.matcher.find(value, self.block, True) if value.level == SCALAR else None
         if match is None:
             match = self.matcher.find(value, self.block)
@@ -94,12 +95,45 @@ class Cover:
             value.op, value.args, value.imm = built.op, built.args, built.imm
             self._need(value, self.block.index)
 
-    def _build(self, value: Value, term: Term, match: Match) -> None:
+    def _choose_into_upper_half(self, pack: Value) -> bool:
+        """Let the instruction that makes the upper half write it in place."""
+        widened = pack.args[1]
+        if widened.op != ops.WIDEN or not self._is_private(widened) or widened.args[0].type is not F16:
+            return False
+        half = widened.args[0]
+        clamps = half.op == ops.CLAMP and self._is_private(half) and self._is_made_here(half.args[0])
+        half = half.args[0] if clamps else half
+        match = self.matcher.find(half, self.block) if self._is_made_here(half) else None
+        if match is None or match.rule.result.kind != MACHINE:
+            return False
+        term = match.rule.result
+        if any(arg.kind == MACHINE for arg in term.args):
+            return False
+        instruction = self._instruction(term)
+        instruction.clamp = instruction.clamp or clamps
+        args = [self._argument(arg, match, pack) for arg in term.args]
+        if not write_upper_half(instruction, args, self.chip):
+            return False
+        pack.instruction, pack.args = instruction, [*args, pack.args[0]]
+        self._take_sources(pack)
+        return True
+
+    def _is_private(self, value: Value) -> bool:
+        return value.uses == 1 and value.block is self.block and value.level != SCALAR
+
+    def _is_made_here(self, half: Value) -> bool:
+        return self._is_private(half) and (ops.FADD <= half.op <= ops.CLAMP or half.op == ops.FPTRUNC)
+
+    def _instruction(self, term: Term) -> Instruction:
         chosen = find_opcode(self.chip, term.name)
         assert chosen is not None
-        instruction = value.instruction = Instruction(chosen, [], [])
+        instruction = Instruction(chosen, [], [])
         if term.modifiers:
             _set_modifiers(instruction, term.modifiers)
+        return instruction
+
+    def _build(self, value: Value, term: Term, match: Match) -> None:
+        value.instruction = self._instruction(term)
         args = [self._argument(term.args[index], match, value) for index in range(len(term.args) - 1, -1, -1)]
         args.reverse()
         value.args, value.imm = args, term.op
@@ -119,7 +153,7 @@ class Cover:
             self._build(inner, term, match)
             return inner
         args = [self._argument(arg, match, user) for arg in term.args]
-        if term.op == ops.TUPLE or any(arg.op != ops.CONST for arg in args):
+        if term.op == ops.TUPLE or type.count > 1 or any(arg.op != ops.CONST for arg in args):
             return Value(term.op, type, args, term.value)  # a modifier, a part or a pair
         numbers = [arg.imm for arg in args] + [0, 0]
         return constant(type, fold(term.op, type, args[0].type, numbers[0], numbers[1], numbers[2]))
@@ -127,9 +161,8 @@ class Cover:
     def _take_sources(self, value: Value) -> None:
         instruction, args = value.instruction, value.args
         for index in range(len(args)):
-            is_signed = args[index].op == ops.FNEG or args[index].op == ops.FABS
-            if is_signed and instruction is not None and _takes_sign(instruction.opcode.srcs[index], args[index]):
-                args[index] = _fold_sign(instruction, index, args[index])
+            if instruction is not None and args[index].type is not I32:
+                args[index] = fold_source(instruction, index, args, self.chip)
             self._need(args[index], self.block.index)
 
 
@@ -139,24 +172,3 @@ def _set_modifiers(instruction: Instruction, modifiers: dict[str, int]) -> None:
     instruction.op_sel, instruction.op_sel_hi = fields.pop("op_sel", 0), fields.pop("op_sel_hi", 0)
     instruction.clamp, instruction.omod = fields.pop("clamp", 0) != 0, fields.pop("omod", 0)
     instruction.fields = fields or None
-
-
-def _takes_sign(slot: Slot, value: Value) -> bool:
-    """Whether the slot's neg and abs act on this value's sign bit."""
-    if not slot.modifiers or value.type.kind != FLOAT:
-        return False
-    if slot.type == opcode.BITS:
-        return value.type is F32
-    return slot.type == (opcode.F16 if value.type.bits == 16 else opcode.F32 if value.type is F32 else opcode.F64)
-
-
-def _fold_sign(instruction: Instruction, index: int, value: Value) -> Value:
-    bit = 1 << index
-    takes_abs = not instruction.opcode.name.startswith("v_div_scale")  # its mask result takes those bits
-    while value.op == ops.FNEG or (value.op == ops.FABS and takes_abs):
-        if value.op == ops.FABS:
-            instruction.abs |= bit
-        elif not instruction.abs & bit:
-            instruction.neg ^= bit
-        value = value.args[0]
-    return value

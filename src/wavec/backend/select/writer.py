@@ -12,7 +12,7 @@ from wavec.ir import ops
 from wavec.ir.types import VOID
 from wavec.ir.values import DIVERGENT, Block, Value
 from wavec.isa import opcode
-from wavec.isa.constants import is_inline
+from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
 from wavec.isa.opcode import Slot
@@ -289,7 +289,7 @@ class Writer:
             operand = self.operand(inner)
             if operand.bank == UNDEFINED and banks & CONSTANT:
                 return immediate(0, slot.size)
-            if operand.bank == CONSTANT and opcode.I16 <= slot.type <= opcode.BF16:
+            if operand.bank == CONSTANT and opcode.I16 <= constant_type(user, len(user.srcs)) <= opcode.BF16:
                 operand = immediate(operand.value & 0xFFFF)
             if operand.bank & banks & ~SYMBOL:
                 return operand
@@ -351,7 +351,7 @@ class Writer:
             self.put(Instruction(self.chip.opcode("s_mov_b32"), [physical(M0)], [sources[1]]))
             sources[1] = physical(M0)
         order = range(len(sources) - 1, -1, -1)
-        literals = [n for n in order if sources[n].bank == CONSTANT and not self._is_free(sources[n], slots[n])]
+        literals = [n for n in order if sources[n].bank == CONSTANT and not self._is_free(instruction, n)]
         scalars = [n for n in order if sources[n].bank == SGPR and slots[n].banks & VGPR]
         inlines = [n for n in order if sources[n].bank == CONSTANT and n not in literals and slots[n].banks & VGPR]
         for index in literals + scalars + inlines:
@@ -376,5 +376,8 @@ class Writer:
         defs[-1] = mask
         return False
 
-    def _is_free(self, constant: Operand, slot: Slot) -> bool:
-        return slot.type == opcode.FIELD or is_inline(constant.value, slot, self.chip)
+    def _is_free(self, instruction: Instruction, index: int) -> bool:
+        type, size = constant_type(instruction, index), instruction.opcode.srcs[index].size
+        return (
+            type == opcode.FIELD or constant_code(instruction.srcs[index].value, type, size, self.chip) != LITERAL_CODE
+        )

@@ -25,6 +25,8 @@ def _add(sign: int) -> Handler:
         step = Step(context, value)
         fusable = bool(step.flags & (ops.CONTRACT | ops.REASSOC))
         a, b = step.take(first, unrounded=fusable), step.take(second, unrounded=fusable)
+        if step.flags & ops.REASSOC:  # in another grouping, a product that underflows may give the zero its sign
+            step.vague = True
         return step.result(
             a.value + sign * b.value, a.error + b.error + step.reordering(a.format, a.size + b.size), a, b
         )

@@ -31,7 +31,9 @@ class Tolerance:
 
 
 # By rule name; the first pattern that fits counts. A rule that is not here must be proved.
-TESTED: dict[str, Tolerance] = {}
+TESTED: dict[str, Tolerance] = {
+    "exact-*": Tolerance(0),  # products and sums of halves, computed as floats
+}
 
 
 def tolerance_of(rule: Rule) -> Tolerance | None:

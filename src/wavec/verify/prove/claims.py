@@ -54,6 +54,8 @@ class Symbols:
             bounds = [(count, 1 << type.bits - count) for count in range(2, type.bits + 1)]
             ranges = [z3.Implies(z3.UGE(known, count), (x >= -bound) & (x < bound)) for count, bound in bounds]
             return z3.And(z3.UGE(known, 1), z3.ULE(known, type.bits), *ranges)
+        if fact in (conditions.CANONICAL, conditions.HOLDS_HALF):  # x is their truth
+            return x | ~known
         x = from_bfloat(self.a, x) if type is BF16 else x
         if fact == conditions.NEVER_NAN:
             return ~(known & floats.is_nan(self.a, x))

@@ -9,7 +9,7 @@ from operator import or_
 from typing import NamedTuple, Protocol
 
 from wavec.ir import ops
-from wavec.ir.types import BF16, F32, FLOAT, I1, Type
+from wavec.ir.types import BF16, F16, F32, FLOAT, I1, Type
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import LANE_MASK, VALU, Opcode
 from wavec.isa.semantics import floats, integers, meaning
@@ -28,6 +28,7 @@ from wavec.verify.prove.integer_meanings import INTEGER_MEANINGS, POISON
 # Facts that say only whether a rule pays.
 PROFIT_ONLY = (
     conditions.CHIP_HAS, conditions.IS_SCALAR, conditions.IS_CONSTANT, conditions.IS_INLINE, conditions.MAY_FUSE,
+    conditions.HAS_ONE_USE,
 )  # fmt: skip
 
 
@@ -74,6 +75,7 @@ class Evaluator:
     def __init__(self, a: Algebra, instance: Instance, setting: Setting, unknowns: Unknowns) -> None:
         self.a = a
         self.type_of = instance.type_of
+        self.instance = instance
         self.chip = setting.chip
         self.mode = setting.mode
         self.unknowns = unknowns
@@ -114,7 +116,17 @@ class Evaluator:
     def _narrowed(self, bits: Bits, type: Type) -> Bits:
         if type is I1:
             return bits if _is_truth(bits) else bits & 1 != 0
+        if self.instance.element and type is self.instance.t.scalar and self.a.width(bits) > type.bits:
+            bits = self.a.shift_right(bits, type.bits)
         return self.a.resize(bits, type.bits)
+
+    def _as_pair(self, term: Term, bits: Bits) -> Bits:
+        """An element of a pair in its place, with junk for the other one. Any other value stays as it is."""
+        a, type = self.a, self.instance.declared_type(term)
+        if type.count != 2 or a.width(bits) == type.bits:
+            return bits
+        other = a.resize(self.unknowns.junk(bits), a.width(bits))
+        return integers.join(a, other, bits) if self.instance.element else integers.join(a, bits, other)
 
     def _fact(self, term: Term, type: Type) -> Bits:
         subject = term.args[0] if term.args else term
@@ -123,9 +135,22 @@ class Evaluator:
         if term.op in (conditions.FLUSHES, conditions.KEEPS_DENORMALS):
             wanted = 0 if term.op == conditions.FLUSHES else KEEP_DENORMALS
             return self._constant(self.denormals(self.type_of(subject)) == wanted, I1)
-        if term.op in (conditions.IEEE_MODE, conditions.DX10_CLAMP):
-            return self._constant(self.mode.ieee if term.op == conditions.IEEE_MODE else self.mode.dx10_clamp, I1)
+        if term.op == conditions.IEEE_MODE:
+            return self._constant(self.chip.has_ieee_mode and self.mode.ieee, I1)
+        if term.op == conditions.DX10_CLAMP:
+            return self._constant(self.mode.dx10_clamp, I1)
+        if term.op in (conditions.CANONICAL, conditions.HOLDS_HALF):
+            truth = self._is_unchanged(term.op, self.evaluate(subject).bits, self.type_of(subject))
+            return self.unknowns.fact(term, Outcome(truth), I1)
         return self.unknowns.fact(term, self.evaluate(subject) if term.args else None, self.type_of(subject))
+
+    def _is_unchanged(self, fact: int, x: Bits, type: Type) -> Bits:
+        """The truth of a fact that depends on the float mode."""
+        a = self.a
+        if fact == conditions.CANONICAL:
+            return (self._written(self._read(x, type), type) == x) & ~floats.is_signalling(a, x)
+        half = self._written(a.convert(self._read(x, type), 16), F16)
+        return floats.is_nan(a, x) | (self._written(a.convert(self._read(half, F16), 32), type) == x)
 
     def _operation(self, term: Term, type: Type) -> Outcome:
         args = [self.typed(arg) for arg in term.args]
@@ -171,7 +196,7 @@ class Evaluator:
         elif op in (ops.TRUNC, ops.ZEXT, ops.SEXT, ops.BITCAST, ops.NARROW):
             bits = a.extend(operands[0], type.bits, signed=op == ops.SEXT)
         elif op == ops.WORD:
-            bits = a.resize(a.shift_right(operands[0], 32 * term.value), 32)
+            bits = a.resize(a.shift_right(self._as_pair(term.args[0], operands[0]), 32 * term.value), 32)
         elif op == ops.WIDEN:
             bits = self._in_register(operands[0], 32)
         else:
@@ -248,7 +273,7 @@ class Evaluator:
         if opcode is None or found is None:
             raise NoMeaning(f"{term.name} has no meaning in proofs")
         args = [self.evaluate(arg) for arg in term.args]
-        sources = [self._source(opcode, index, arg.bits) for index, arg in enumerate(args)]
+        sources = [self._source(opcode, n, self._as_pair(term.args[n], arg.bits)) for n, arg in enumerate(args)]
         previous = self.unknowns.junk(self.a.constant(0, 32))
         results = found.run(_instruction(opcode, term), sources, self.mode, previous, self.a)
         return Outcome(results[term.op], any_of(arg.poison for arg in args))

@@ -13,7 +13,7 @@ import z3
 
 from wavec.ir import ops
 from wavec.ir.module import Function
-from wavec.ir.types import FLOAT, I64, VOID, Type
+from wavec.ir.types import F16, F32, FLOAT, I64, VOID, Type
 from wavec.ir.values import DIVERGENT, SCALAR, Attributes, Block, Value, constant
 from wavec.isa.semantics.algebra import Term as Bits
 from wavec.optimise.fold import float_bits
@@ -77,13 +77,14 @@ class Example:
         built: dict[int, Value] = {}
 
         def value_of(term: Term) -> Value:
-            type = self.instance.type_of(term)
+            type = self.instance.declared_type(term)
             if term.kind == LITERAL:
                 return constant(type, literal_bits(term, type))
             if term.kind == VARIABLE:
                 if term.op not in built:
                     is_constant = term.op in self.constants
                     built[term.op] = constant(type, self.constants[term.op]) if is_constant else source_of(term)
+                    built[term.op] = self._made_to_fit(block, built[term.op], term)
                 return built[term.op] if term.op in self.constants else self._with_facts(built[term.op], term)
             value = block.append(Value(term.op, type, [value_of(arg) for arg in term.args], term.value, term.flags))
             value.uses, value.level = 1, SCALAR if self.is_scalar else DIVERGENT
@@ -98,7 +99,7 @@ class Example:
 
     def chosen_rule(self) -> Rule | None:
         def argument(variable: Term) -> Value:
-            value = Value(ops.ARGUMENT, self.instance.type_of(variable), [])
+            value = Value(ops.ARGUMENT, self.instance.declared_type(variable), [])
             value.level = SCALAR if self.is_uniform(variable) else DIVERGENT
             return value
 
@@ -106,6 +107,14 @@ class Example:
         function.attributes = self.attributes()
         match = self.match(Target(function, self.options()), self.build(Block(""), argument))
         return None if match is None else match.rule
+
+    def _made_to_fit(self, block: Block, value: Value, variable: Term) -> Value:
+        """Some facts follow only from how a value was made. The inputs are such that these steps change nothing."""
+        steps = [(ops.FPTRUNC, F16), (ops.FREEZE, F16), (ops.FPEXT, F32)] * self.fact(conditions.HOLDS_HALF, variable)
+        for op, type in steps + [(ops.CANONICALIZE, value.type)] * self.fact(conditions.CANONICAL, variable):
+            level, value = value.level, block.append(Value(op, type, [value]))
+            value.level = level
+        return value
 
     def _with_facts(self, value: Value, variable: Term) -> Value:
         value.zeros, value.ones = (
@@ -115,6 +124,8 @@ class Example:
         value.sign_bits = max(1, self.fact(conditions.SIGN_BITS, variable))
         if self.fact(conditions.NEVER_NAN, variable) or self.fact(conditions.QUIET, variable):
             value.flags |= ops.NNAN
+        if self.fact(conditions.HAS_ONE_USE, variable):
+            value.uses = 1
         return value
 
 
@@ -145,6 +156,8 @@ def _occurs_at(instance: Instance, stage: int) -> bool:
     def is_legal(type: Type) -> bool:
         return type.kind >= FLOAT or type.bits in _LEGAL_INTEGER_BITS
 
+    if instance.is_packed and (stage <= LOWER or instance.element):
+        return False
     return bool(instance.rule.stages & stage) and (stage <= LOWER or (is_legal(instance.t) and is_legal(instance.u)))
 
 

@@ -16,7 +16,7 @@ from wavec.isa.chips import Chip, find_chip
 from wavec.isa.processors import processor_rows
 from wavec.isa.semantics import FloatMode
 from wavec.rules.index import is_usable
-from wavec.rules.language import MACHINE, OPERATION, VARIABLE, Rule, T, Term, U
+from wavec.rules.language import MACHINE, OPERATION, SELECT, VARIABLE, Rule, T, Term, U
 
 _Result = TypeVar("_Result")
 
@@ -55,8 +55,17 @@ class Instance:
     rule: Rule
     t: Type
     u: Type
+    element: int = 0  # if T is a pair: which of its elements the proof follows
+
+    @property
+    def is_packed(self) -> bool:
+        return self.t.count == 2
 
     def type_of(self, term: Term) -> Type:
+        """For a pair, that of an element."""
+        return self.declared_type(term).scalar
+
+    def declared_type(self, term: Term) -> Type:
         return self.t if term.type is T else self.u if term.type is U else term.type
 
     def type_fault(self, term: Term, is_result: bool = False) -> str:
@@ -64,7 +73,7 @@ class Instance:
         for part in parts(term):
             if part.kind != OPERATION or any(arg.kind == MACHINE for arg in part.args):
                 continue
-            type, args = self.type_of(part), [Value(ops.UNDEF, self.type_of(arg), []) for arg in part.args]
+            type, args = self.declared_type(part), [Value(ops.UNDEF, self.declared_type(arg), []) for arg in part.args]
             if is_result and ops.TRUNC <= part.op <= ops.BITCAST and args[0].type is type:
                 continue
             if fault := type_fault(Value(part.op, type, args, part.value)):
@@ -86,6 +95,8 @@ def instances(rule: Rule, scope: Scope) -> Iterator[Instance]:
         instance = Instance(rule, t, u)
         if not instance.type_fault(rule.pattern):
             yield instance
+            if instance.is_packed and rule.stages == SELECT:
+                yield Instance(rule, t, u, element=1)
 
 
 @dataclass(frozen=True)

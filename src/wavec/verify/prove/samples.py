@@ -44,6 +44,8 @@ class Samples:
         x = from_bfloat(ARRAYS, subject.bits) if type is BF16 else subject.bits
         if term.op in (conditions.KNOWN_ZEROS, conditions.KNOWN_ONES):
             return ~x if term.op == conditions.KNOWN_ZEROS else x
+        if term.op in (conditions.CANONICAL, conditions.HOLDS_HALF):
+            return x
         if term.op == conditions.SIGN_BITS:
             return ARRAYS.resize(ARRAYS.leading_zeros(x ^ ARRAYS.shift_right(x, type.bits - 1, signed=True)), 32)
         if term.op in (conditions.NEVER_NAN, conditions.QUIET):

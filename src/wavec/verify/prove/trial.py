@@ -20,7 +20,7 @@ from wavec.ir.types import FLOAT, I1, I32, Type, integer
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa.semantics.symbolic import SymbolicAlgebra
 from wavec.optimise.builder import Builder
-from wavec.optimise.fold import float_value, signed
+from wavec.optimise.fold import float_bits, float_value, signed
 from wavec.pipeline import IR_PASSES, MACHINE_PASSES
 from wavec.reader import read_module
 from wavec.rules import conditions
@@ -61,6 +61,8 @@ def _column(example: Example, variable: Term) -> list[int]:
     type, column = example.instance.type_of(variable), []
     significant = type.bits + 1 - max(1, example.fact(conditions.SIGN_BITS, variable))
     is_number = example.fact(conditions.NEVER_NAN, variable) or example.fact(conditions.QUIET, variable)
+    if example.fact(conditions.CANONICAL, variable) or example.fact(conditions.HOLDS_HALF, variable):
+        return [float_bits((row * 5 + variable.op) % _ROWS / 4 - 2, type) for row in range(_ROWS)]
     for value in draw(example.instance, variable, _ROWS, seed=7):
         value = signed(value & (1 << significant) - 1, significant) & type.mask
         value = value & ~example.fact(conditions.KNOWN_ZEROS, variable) | example.fact(conditions.KNOWN_ONES, variable)
@@ -162,7 +164,7 @@ class _Kernel:
         block.values, rest = block.values[:place], block.values[place:]
         by_slot = {each.op: [marker.args[0] for marker in markers[n]] for n, each in enumerate(self.variables)}
         root = self.example.build(
-            block, lambda each: self._joined(by_slot[each.op], self.example.instance.type_of(each))
+            block, lambda each: self._joined(by_slot[each.op], self.example.instance.declared_type(each))
         )
         if self.example.stage != SELECT and (match := self.example.match(job.target, root)) is not None:
             root = Builder(job.target, self.example.stage, block).apply(match)
@@ -178,7 +180,7 @@ class _Kernel:
 
     def _joined(self, parts: list[Value], type: Type) -> Value:
         """Frozen, so that no rule sees how it was made."""
-        value = parts[0]
+        value, parts = parts[0], parts * (type.words // len(parts))
         if len(parts) > 1:
             return self._make(ops.TUPLE, type, *parts)
         if type is I1:
@@ -197,8 +199,8 @@ class _Kernel:
             frozen = self._make(ops.FREEZE, I1, value)
             return [self._make(ops.SELECT, I32, frozen, constant(I32, 1), constant(I32, 0))]
         if type.bits > carrier.bits:
-            return [self._make(ops.WORD, I32, value, imm=word) for word in range(type.words)]
-        if type.kind == FLOAT:
+            return [self._make(ops.WORD, I32, value, imm=word) for word in range(type.words // type.count)]
+        if type.kind >= FLOAT:
             is_half = self.is_legal and type.bits == 16
             value = self._make(ops.WIDEN, I32, value) if is_half else self._make(ops.BITCAST, integer(type.bits), value)
         return [value if value.type is carrier else self._make(ops.ZEXT, carrier, value)]
