@@ -6,17 +6,18 @@ from typing import Final, final
 
 from wavec.backend import frame
 from wavec.backend.accumulators import move_accumulators_to_agprs
-from wavec.backend.assign import Assignment, RegisterFile
+from wavec.backend.assign import Assignment
 from wavec.backend.coalesce import Coalescing
 from wavec.backend.convention import RETURN_ADDRESS
 from wavec.backend.liveness import Liveness
+from wavec.backend.register_file import RegisterFile
 from wavec.backend.register_limits import agpr_limit, sgpr_limit, vgpr_limit
 from wavec.backend.rewrite import rewrite
 from wavec.backend.spare import sgprs_held_back, vgprs_held_back
 from wavec.backend.spill import spill
 from wavec.errors import CompileError
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import AGPR, FIRST_AGPR, FIRST_TTMP, FIRST_VGPR, SGPR, VCC, VGPR, Operand, group, physical
+from wavec.isa.operands import AGPR, FIRST_AGPR, FIRST_VGPR, SGPR, VCC, VGPR, Operand, group, physical
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds, words_of
@@ -29,7 +30,8 @@ def allocate(function: MachineFunction) -> None:
     """Spills, and tries again, for as long as a bank has no room."""
     for block in function.blocks:
         _isolate_pins(function, block)
-        _copy_lone_phis(block)
+        if block.phis:
+            _copy_lone_phis(block)
     failures = {SGPR: 0, VGPR: 0, AGPR: 0}
     attempt = _Attempt(function, True)
     if attempt.is_nearly_enough():
@@ -80,9 +82,9 @@ class _Attempt:
 
     def _fill(self, bank: int, limit: int) -> RegisterFile:
         file = RegisterFile(bank, limit)
-        for register, ranges in self.liveness.fixed.items():
+        for register, bounds in self.liveness.fixed.items():
             if physical(register).bank == bank:
-                file.take(register - file.first, ranges)
+                file.take_bounds(register - file.first, bounds)
         if bank == SGPR:
             for register in frame.reserved_sgprs(self.function):
                 file.reserve(register)
@@ -92,13 +94,13 @@ class _Attempt:
 
     def is_nearly_enough(self) -> bool:
         """Whether the full bank might do without spills. Liveness has to be found again, as webs use it up."""
-        return self.full is not None and max(Liveness(self.function).pressure(self.full.bank)) <= self.full.limit
+        return self.full is not None and Liveness(self.function).peak(self.full.bank) <= self.full.limit
 
     def count_registers(self) -> None:
         function = self.function
         function.sgprs, function.vgprs, function.agprs = self.sgprs.count, self.vgprs.count, self.agprs.count
         function.spilled_sgprs, function.spilled_vgprs = self.lane_slots.count, self.stack_slots.count
-        function.uses_vcc = any(self.sgprs.taken[VCC:FIRST_TTMP])
+        function.uses_vcc = self.sgprs.is_used(VCC) or self.sgprs.is_used(VCC + 1)
         for register in self.liveness.fixed:
             if register >= FIRST_AGPR:
                 function.agprs = max(function.agprs, register - FIRST_AGPR + 1)

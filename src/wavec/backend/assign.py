@@ -2,92 +2,19 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import Final, final
 
 from wavec.backend.coalesce import Coalescing
 from wavec.backend.convention import calls_graphics, is_preserved, must_restore
-from wavec.backend.ranges import add_ranges, find_overlap
+from wavec.backend.ranges import Ranges, count_up_to
+from wavec.backend.register_file import FOREVER, RegisterFile
 from wavec.backend.register_limits import follows_convention
 from wavec.backend.webs import Web
-from wavec.isa.operands import SGPR, VCC
+from wavec.isa.operands import SGPR, VCC, Operand
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE
-from wavec.mir.slots import first_register
 
-_FOREVER: Final = 1 << 30
 _ROOMY: Final = 16  # with fewer registers in use, any but the lowest is likely to cost one more
-
-
-@final
-class RegisterFile:
-    """When each register of one bank is taken. Registers are counted from the bank's first."""
-
-    def __init__(self, bank: int, limit: int) -> None:
-        self.bank = bank
-        self.first = first_register(bank)
-        self.limit = limit
-        self.count = 0  # one more than the highest register that a web has
-        self.taken: list[list[int]] = []
-        # The range that last turned a web away from each register. It mostly turns the next one away too.
-        self._busy_from: list[int] = []
-        self._busy_until: list[int] = []
-
-    def take(self, register: int, ranges: list[int]) -> None:
-        self._grow(register + 1)
-        add_ranges(self.taken[register], ranges)
-
-    def reserve(self, register: int) -> None:
-        self._grow(register + 1)
-        self.taken[register] = [0, _FOREVER]
-
-    def is_free(self, register: int, ranges: list[int]) -> bool:
-        if register >= len(self.taken):
-            return True
-        taken = self.taken[register]
-        for index in range(0, len(ranges), 2):
-            found = find_overlap(taken, ranges[index], ranges[index + 1])
-            if found >= 0:
-                self._busy_from[register] = taken[found]
-                self._busy_until[register] = taken[found + 1]
-                return False
-        return True
-
-    def fits(self, web: Web, register: int) -> bool:
-        for ranges in web.columns:
-            if not self.is_free(register, ranges):
-                return False
-            register += 1
-        return True
-
-    def next_fit(self, web: Web, register: int, limit: int) -> int:
-        """The first aligned place from `register` on that holds the web below `limit`, or -1."""
-        leading = web.columns[0]
-        start, end = (leading[0], leading[1]) if leading else (0, 0)
-        busy_from, busy_until, known = self._busy_from, self._busy_until, len(self.taken)
-        last, step = limit - len(web.columns), web.align
-        register += (web.phase - register) % step
-        while register <= last:
-            if register >= known:
-                return register
-            if (busy_until[register] <= start or busy_from[register] >= end) and self.fits(web, register):
-                return register
-            register += step
-        return -1
-
-    def place(self, web: Web, register: int) -> None:
-        web.register = self.first + register
-        for ranges in web.columns:
-            self.take(register, ranges)
-            register += 1
-        if self.count < register <= self.limit:
-            self.count = register
-
-    def _grow(self, size: int) -> None:
-        while len(self.taken) < size:
-            self.taken.append([])
-            self._busy_from.append(0)
-            self._busy_until.append(0)
 
 
 @final
@@ -97,7 +24,6 @@ class Assignment:
         self.webs = coalescing.webs
         self.function = coalescing.function
         self.calls = coalescing.liveness.calls
-        self.misfit: Web | None = None  # the web for which there was no room
         self._by_bank: dict[int, list[Web]] = {}
         self._calls_plain = self._calls_graphics = False
         self._sort_webs()
@@ -119,22 +45,24 @@ class Assignment:
         demanding.sort(key=_widest_then_earliest)
         for web in demanding + webs:
             if web.register < 0 and not self._follow(web, file) and not self._place_lowest(web, file):
-                self.misfit = web
                 return False
         return True
 
     def _sort_webs(self) -> None:
-        words = [life.word for life in self.coalescing.liveness.lives] + self.coalescing.fresh_words
-        seen: set[Web] = set()
-        for word in words:
-            web = self.webs.by_id[word.id]
-            if web is None:
-                continue
-            if len(web.members) > 1:
-                if web in seen:
-                    continue
-                seen.add(web)
-            self._by_bank.setdefault(web.bank, []).append(web)
+        for life in self.coalescing.liveness.lives:
+            self._list_web_of(life.word)
+        for word in self.coalescing.fresh_words:
+            self._list_web_of(word)
+
+    def _list_web_of(self, word: Operand) -> None:
+        web = self.webs.by_id[word.id]
+        if web is not None and not web.is_listed:
+            web.is_listed = True
+            listed = self._by_bank.get(web.bank)
+            if listed is None:
+                self._by_bank[web.bank] = [web]
+            else:
+                listed.append(web)
 
     def _find_conventions(self) -> None:
         for block in self.function.blocks:
@@ -156,7 +84,7 @@ class Assignment:
         masks: list[Web] = []
         for word in self.coalescing.masks:
             web = self.webs.by_id[word.id]
-            if web is not None and len(web.columns) == self.function.chip.mask_words and web.columns[0]:
+            if web is not None and len(web.columns) == self.function.chip.mask_words and web.columns[0].end:
                 masks.append(web)
         masks.sort(key=_end)
         for web in masks:
@@ -164,7 +92,7 @@ class Assignment:
                 self._try(web, file, VCC)
 
     def _follow(self, web: Web, file: RegisterFile) -> bool:
-        leader = self.coalescing.followers.get(web.members[0])
+        leader = web.follows
         if leader is None or leader.bank != web.bank or len(web.columns) > 1:
             return False
         return self._try(web, file, self.webs.register_of(leader))
@@ -198,7 +126,7 @@ class Assignment:
 
     def _suit_partner(self, web: Web, file: RegisterFile, lowest: int) -> int:
         """A register of the other parity than the partner's, if that takes no more registers in all."""
-        partner = self.coalescing.partners.get(web.members[0])
+        partner = web.partner
         if partner is None or len(web.columns) > 1 or file.count < _ROOMY or follows_convention(self.function):
             return lowest
         other = self.webs.register_of(partner)
@@ -209,17 +137,18 @@ class Assignment:
 
     def _costs_a_save(self, web: Web, file: RegisterFile, first: int) -> bool:
         for index in range(first, first + len(web.columns)):
-            if must_restore(self.function, file.first + index) and not (index < file.count and file.taken[index]):
+            if must_restore(self.function, file.first + index) and not (index < file.count and file.is_used(index)):
                 return True
         return False
 
     def _crosses_call(self, web: Web) -> bool:
         return bool(self.calls) and self._column_crosses_call(web.columns[0])
 
-    def _column_crosses_call(self, ranges: list[int]) -> bool:
-        for index in range(0, len(ranges), 2):
-            following = bisect_right(self.calls, ranges[index])
-            if following < len(self.calls) and self.calls[following] < ranges[index + 1]:
+    def _column_crosses_call(self, ranges: Ranges) -> bool:
+        bounds = ranges.as_bounds()
+        for index in range(0, len(bounds), 2):
+            following = count_up_to(self.calls, bounds[index])
+            if following < len(self.calls) and self.calls[following] < bounds[index + 1]:
                 return True
         return False
 
@@ -236,8 +165,8 @@ class Assignment:
 
 
 def _widest_then_earliest(web: Web) -> int:
-    return web.start - len(web.columns) * _FOREVER
+    return web.start - len(web.columns) * FOREVER
 
 
 def _end(web: Web) -> int:
-    return web.columns[0][-1]
+    return web.columns[0].end

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.liveness import Liveness, shared_source
-from wavec.backend.ranges import add_range, covers, fill
+from wavec.backend.liveness import Life, Liveness, shared_source
+from wavec.backend.ranges import Ranges
 from wavec.backend.shorten import reusable_source
 from wavec.backend.webs import Web, Webs
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import HAS_SHORT, LANE_MASK, VALU
-from wavec.isa.operands import SGPR, Operand, group
+from wavec.isa.operands import NO_WORDS, SGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds, words_of
+from wavec.native import mypyc_attr
 
 _FLIGHT: Final = 300  # points for which a load is taken to be in flight
 
@@ -28,6 +29,7 @@ def alignment(operand: Operand, chip: Chip) -> int:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Use:
     """A source that has to be in certain registers. `operand` is what the instruction reads in the end."""
 
@@ -36,8 +38,14 @@ class Use:
         self.index = index
         self.point = point
         self.operand = instruction.srcs[index]
-        self.copy_defs: list[Operand] = []
-        self.copy_srcs: list[Operand] = []
+        self.copy_defs = NO_WORDS
+        self.copy_srcs = NO_WORDS
+
+    def add_copy(self, target: Operand, source: Operand) -> None:
+        if not self.copy_defs:
+            self.copy_defs, self.copy_srcs = [], []
+        self.copy_defs.append(target)
+        self.copy_srcs.append(source)
 
 
 @final
@@ -63,9 +71,7 @@ class Coalescing:
         self.fresh_words: list[Operand] = []
         self.pins: list[Operand] = []  # pairs of a word and the physical register that it is copied to or from
         self.masks: list[Operand] = []  # first words of lane masks, which are best in VCC
-        self.partners: dict[int, Operand] = {}  # by word id: the result of an instruction that it could issue with
-        self._unpaired: Operand | None = None
-        self.followers: dict[int, Operand] = {}  # by word id: whose register would allow a shorter encoding
+        self._unpaired: Web | None = None  # the result of the last instruction that could issue with a later one
         self._wishes: list[_Wishes] = []
         for block in self.function.blocks:
             self._scan_block(block)
@@ -82,7 +88,7 @@ class Coalescing:
                 web = self.webs.by_id[life.word.id]
                 if web is not None and (not life.used or life.leaves_block):
                     ranges = web.columns[self.webs.column[life.word.id]]
-                    fill(ranges, life.start, min(ranges[-1] if life.used else arrival, life.start + _FLIGHT))
+                    ranges.fill(life.defined_at, min(ranges.end if life.used else arrival, life.defined_at + _FLIGHT))
 
     def _wishes_at(self, depth: int) -> _Wishes:
         while len(self._wishes) <= depth:
@@ -95,7 +101,7 @@ class Coalescing:
             for pred, source in zip(phi_preds(block, phi), phi.srcs):
                 self._wish_move(phi.defs[0], source, min(pred.loop_depth, block.loop_depth))
         wishes = self._wishes_at(block.loop_depth)
-        point = self.liveness.starts[block.index]
+        point = self.liveness.spans[block.index].start
         for instruction in block.instructions:
             point += 2
             if instruction.opcode is pseudo.COPY:
@@ -130,26 +136,24 @@ class Coalescing:
                 if result.bank == SGPR and opcode.unit == VALU and opcode.defs[index].type == LANE_MASK:
                     if self.chip.has_null_register and not opcode.flags & HAS_SHORT and not self._is_used(result):
                         continue  # it has no web, and goes to null
-                    self.masks.append(words_of(result)[0])
+                    self.masks.append(result if result.id >= 0 else result.words[0])
                 self._start_web(result)
             index += 1
-        if self.chip.has_dual_issue and opcode.unit == VALU:
-            self._find_partner(instruction)
-        reusable = reusable_source(instruction)
-        if reusable is not None and reusable.id >= 0 and instruction.defs[0].id >= 0:
-            self.followers[instruction.defs[0].id] = reusable
+        web = self.webs.by_id[instruction.defs[0].id] if instruction.defs and instruction.defs[0].id >= 0 else None
+        if web is not None:
+            reusable = reusable_source(instruction)
+            if reusable is not None and reusable.id >= 0:
+                web.follows = reusable
+            if self.chip.has_dual_issue and opcode.unit == VALU and (opcode.dual_number >= 0 or reusable is not None):
+                self._find_partner(instruction, web)
 
-    def _find_partner(self, instruction: Instruction) -> None:
+    def _find_partner(self, instruction: Instruction, web: Web) -> None:
         """The two results of a dual-issue pair must be in an even and an odd register."""
-        if instruction.opcode.dual_number < 0 and reusable_source(instruction) is None:
-            return
-        result, earlier = instruction.defs[0], self._unpaired
-        if result.id < 0:
-            return
-        if earlier is None or earlier in instruction.srcs:
-            self._unpaired = result
+        earlier = self._unpaired
+        if earlier is None or _reads(instruction, earlier.founder):
+            self._unpaired = web
         else:
-            self.partners[result.id], self.partners[earlier.id] = earlier, result
+            web.partner, earlier.partner = earlier.founder, web.founder
             self._unpaired = None
 
     def _scan_sources(self, instruction: Instruction, point: int, wishes: _Wishes) -> None:
@@ -163,7 +167,9 @@ class Coalescing:
                 wishes.groups.append(Use(instruction, index, point))
             index += 1
         if opcode.unit == VALU and index == 3 and opcode.srcs[2].type == LANE_MASK:
-            self.masks.extend(words_of(instruction.srcs[2])[:1])
+            mask = instruction.srcs[2]
+            if mask.id >= 0 or mask.words:
+                self.masks.append(mask if mask.id >= 0 else mask.words[0])
 
     def _is_used(self, operand: Operand) -> bool:
         for word in words_of(operand):
@@ -175,19 +181,24 @@ class Coalescing:
     def _outlives(self, operand: Operand, point: int) -> bool:
         for word in words_of(operand):
             life = self.liveness.by_id[word.id]
-            if life is not None and not covers(life.ranges, point):
+            if life is not None and not life.covers(point):
                 return False
         return True
 
+    def _life(self, word: Operand) -> Life:
+        life = self.liveness.by_id[word.id]
+        assert life is not None
+        return life
+
     def _start_web(self, result: Operand) -> None:
-        web = Web(result.bank, [], 0)
-        web.align = alignment(result, self.chip)
-        for word in words_of(result):
-            life = self.liveness.by_id[word.id]
-            assert life is not None
-            self.webs.put(word, web, len(web.columns))
-            web.columns.append(life.ranges)
-            web.start = life.start
+        if result.id >= 0:
+            life = self._life(result)
+            self.webs.put(result, Web(result.bank, [life], life.start), 0)
+        elif result.words:
+            web = Web(result.bank, [self._life(word) for word in result.words], self._life(result.words[0]).start)
+            web.align = alignment(result, self.chip)
+            for column, word in enumerate(result.words):
+                self.webs.put(word, web, column)
 
     def _grant(self, wishes: _Wishes) -> None:
         for use in wishes.ties:
@@ -216,8 +227,7 @@ class Coalescing:
         if web is None or not self._lies_at(word, web, webs.column[target.id]):
             life = self.liveness.by_id[word.id]
             constant = None if life is None else life.constant()
-            use.copy_defs.append(target)
-            use.copy_srcs.append(word if constant is None else constant)
+            use.add_copy(target, word if constant is None else constant)
 
     def _lies_at(self, word: Operand, web: Web, column: int) -> bool:
         return self.webs.by_id[word.id] is web and self.webs.column[word.id] == column
@@ -248,7 +258,7 @@ class Coalescing:
     def _gather(self, use: Use) -> None:
         """Draws the group's words into one web. Those that will not come are copied just before the instruction."""
         words, webs = use.operand.words, self.webs
-        web = Web(use.operand.bank, [[] for _ in words], use.point - 1)
+        web = Web(use.operand.bank, [Ranges(0, 0) for _ in words], use.point - 1)
         web.align = alignment(use.operand, self.chip)
         first = 0  # the group's column in `web`
         for index in self._widest_webs_first(words):
@@ -266,7 +276,7 @@ class Coalescing:
                 gathered[index] = fresh = self.function.new_word(word.bank)
                 self.fresh_words.append(fresh)
                 webs.put(fresh, web, first + index)
-                add_range(web.columns[first + index], use.point - 1, use.point)
+                web.columns[first + index].add(use.point - 1, use.point)
                 self._copy(use, fresh, word)
         if use.copy_defs:
             use.operand = group(gathered)
@@ -286,9 +296,16 @@ class Coalescing:
         words = use.operand.words
         for column in range(max(0, origin), min(len(web.columns), origin + len(words))):
             word = words[column - origin]
-            if not self._lies_at(word, web, column) and covers(web.columns[column], use.point - 1):
+            if not self._lies_at(word, web, column) and web.columns[column].covers(use.point - 1):
                 return False
         return True
+
+
+def _reads(instruction: Instruction, word: Operand | None) -> bool:
+    for source in instruction.srcs:
+        if source is word:
+            return True
+    return False
 
 
 def _widest_first(use: Use) -> int:

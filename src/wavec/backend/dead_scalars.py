@@ -1,6 +1,7 @@
 """Liveness of physical scalar registers, and removal of the scalar instructions that nothing reads.
 
-A set of registers is an int: bit n for register n up to exec, then one bit for SCC.
+A set of registers is an int: the special registers first, so that most sets fit a machine word, then one bit for each
+numbered register.
 """
 
 from __future__ import annotations
@@ -19,14 +20,20 @@ from wavec.isa.opcode import (
     WRITES_EXEC,
     WRITES_SCC,
 )
-from wavec.isa.operands import EXEC, EXECZ, FLAT_SCRATCH, M0, NULL, SCC, SGPR, VCC, VCCZ, Operand
+from wavec.isa.operands import EXEC, EXECZ, M0, NULL, SCC, SGPR, VCC, VCCZ, Operand
 from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.native import mypyc_attr
 
-SCC_BIT: Final = 1 << FLAT_SCRATCH
-EXEC_BITS: Final = 3 << EXEC
-_VCC_BITS: Final = 3 << VCC
-_EVERYTHING: Final = SCC_BIT - 1
-_ALWAYS_READ: Final = 1 << M0 | SCC_BIT << 1  # the second stands for the registers beyond exec
+SCC_BIT: Final = 1
+_OTHER_BIT: Final = 2  # stands for the registers beyond exec
+_M0_BIT: Final = 4
+_EXEC_SHIFT: Final = 3
+_VCC_SHIFT: Final = 5
+_NUMBERED_SHIFT: Final = 7
+EXEC_BITS: Final = 3 << _EXEC_SHIFT
+_VCC_BITS: Final = 3 << _VCC_SHIFT
+_EVERYTHING: Final = ~SCC_BIT
+_ALWAYS_READ: Final = _M0_BIT | _OTHER_BIT
 _READS_ANY: Final = ("s_swappc_b64", "s_setpc_b64", "s_trap", "p_return")
 
 
@@ -34,14 +41,22 @@ def _bits(operands: list[Operand]) -> int:
     bits = 0
     for operand in operands:
         if operand.bank == SGPR and operand.register != NULL:
-            register = operand.register
-            if register < FLAT_SCRATCH:
-                bits |= (1 << operand.size) - 1 << register
-            elif register == SCC:
-                bits |= SCC_BIT
-            else:
-                bits |= _VCC_BITS if register == VCCZ else EXEC_BITS if register == EXECZ else SCC_BIT << 1
+            bits |= _bits_of(operand.register, (1 << operand.size) - 1)
     return bits
+
+
+def _bits_of(register: int, words: int) -> int:
+    if register < VCC or VCC + 2 <= register < M0:
+        return words << register + _NUMBERED_SHIFT
+    if register < M0:
+        return words << register - VCC + _VCC_SHIFT
+    if register == EXEC or register == EXEC + 1:
+        return words << register - EXEC + _EXEC_SHIFT
+    if register == M0:
+        return _M0_BIT
+    if register == SCC:
+        return SCC_BIT
+    return _VCC_BITS if register == VCCZ else EXEC_BITS if register == EXECZ else _OTHER_BIT
 
 
 def scalar_writes(instruction: Instruction) -> int:
@@ -61,11 +76,12 @@ def scalar_reads(instruction: Instruction, lanes: int) -> int:
     if flags & READS_SCC:
         bits |= SCC_BIT
     if flags & READS_VCC:
-        bits |= lanes << VCC
-    return bits | lanes << EXEC if flags & READS_EXEC else bits
+        bits |= lanes << _VCC_SHIFT
+    return bits | lanes << _EXEC_SHIFT if flags & READS_EXEC else bits
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Stretch:
     """One instruction that may be dead, or a run of others."""
 
@@ -84,7 +100,7 @@ class ScalarLiveness:
         self.lanes = (1 << function.chip.mask_words) - 1
         self.live_in = [0] * len(function.blocks)
         self._stretches = [self._summarise(block) for block in function.blocks]
-        live_out = [-1] * len(function.blocks)
+        live_out = [0] * len(function.blocks)  # unlike any real set
         changed = True
         while changed:
             changed = False
@@ -103,10 +119,10 @@ class ScalarLiveness:
 
     def remove_dead(self) -> None:
         for block in self.function.blocks:
-            dead: set[Instruction] = set()
+            dead: list[Instruction] = []
             self._walk_back(block, self.live_out(block), dead)
             if dead:
-                block.instructions = [instruction for instruction in block.instructions if instruction not in dead]
+                block.instructions = _without(block.instructions, dead)
 
     def _summarise(self, block: MachineBlock) -> list[_Stretch]:
         """From the last instruction to the first."""
@@ -126,10 +142,21 @@ class ScalarLiveness:
                 stretches.append(_Stretch(None, reads, writes))
         return stretches
 
-    def _walk_back(self, block: MachineBlock, live: int, dead: set[Instruction] | None) -> int:
+    def _walk_back(self, block: MachineBlock, live: int, dead: list[Instruction] | None) -> int:
         for stretch in self._stretches[block.index]:
             if stretch.instruction is None or stretch.writes & live:
                 live = live & ~stretch.writes | stretch.reads | _ALWAYS_READ
             elif dead is not None:
-                dead.add(stretch.instruction)
+                dead.append(stretch.instruction)
         return live
+
+
+def _without(instructions: list[Instruction], dead: list[Instruction]) -> list[Instruction]:
+    """`dead` has the last one first, and is used up."""
+    kept: list[Instruction] = []
+    for instruction in instructions:
+        if dead and dead[-1] is instruction:
+            dead.pop()
+        else:
+            kept.append(instruction)
+    return kept

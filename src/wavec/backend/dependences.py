@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.aliasing import ANYWHERE, SPACE_BITS, alias_class, are_apart
-from wavec.backend.liveness import Liveness, scc_liveness
-from wavec.backend.ranges import covers
+from wavec.backend.liveness import Life, Liveness, scc_liveness
 from wavec.isa.instruction import ORDERED, READ_ONLY, Instruction
 from wavec.isa.opcode import (
     BRANCH,
@@ -21,6 +20,7 @@ from wavec.isa.opcode import (
 from wavec.isa.operands import EXEC, M0, NULL, SGPR, VCC, VGPR, Operand
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds
+from wavec.native import mypyc_attr
 
 # A pressure is one int, so that both banks add up at once: VGPRs times ONE_VGPR, plus SGPRs.
 VGPR_SHIFT: Final = 20
@@ -32,7 +32,12 @@ _STORES_PASSED: Final = 16  # at most, so that the work for each load is bounded
 _ORDERS_MEMORY_ONLY: Final = ("p_wait", "s_barrier", "s_barrier_signal", "s_barrier_wait")
 
 
+NO_NODES: Final[list[Node]] = []
+_NO_VALUES: Final[list[Value]] = []
+
+
 @final
+@mypyc_attr(acyclic=True)
 class Value:
     """A word as one block sees it."""
 
@@ -40,8 +45,9 @@ class Value:
         self.block = block
         self.weight = weight  # what its last reader frees: nothing if it lives on after the block
         self.producer = producer
-        self.readers: list[Node] = []
+        self.last_reader = -1
         self.unread = 0  # readers that are not yet placed
+        self.readers = NO_NODES  # only while `pressure_order` is at work
 
 
 @final
@@ -52,10 +58,12 @@ class Node:
         self.instruction = instruction
         self.rest: list[Instruction] | None = None
         self.index = index  # in the order that is being improved
-        self.preds: list[Node] = []
-        self.reads: list[Value] = []
-        self.results: list[Value] = []
+        self.preds = NO_NODES
+        self.reads = _NO_VALUES
+        self.users = NO_NODES  # of its results; only while `pressure_order` is at work
         self.growth = 0  # the pressure of its results
+        self.pressure = 0  # after it, in the order that was measured last
+        self.change = 0  # in pressure, if it is pulled forward
         self.is_barrier = False
         self.last_dependent = -1
         self.placed = False
@@ -65,7 +73,20 @@ class Node:
     def depend_on(self, pred: Node | None) -> None:
         if pred is not None and pred is not self and pred.last_dependent != self.index:
             pred.last_dependent = self.index
-            self.preds.append(pred)
+            self.preds = with_node(self.preds, pred)
+
+    def read(self, value: Value) -> None:
+        if value.last_reader != self.index:
+            value.last_reader = self.index
+            value.unread += 1
+            if not self.reads:
+                self.reads = []
+            self.reads.append(value)
+            self.depend_on(value.producer)
+
+    def drop_edges(self) -> None:
+        """A node that reads its own result is in a cycle, which the collector cannot see."""
+        self.preds, self.reads = NO_NODES, _NO_VALUES
 
     def net_growth(self) -> int:
         """The change in pressure if it were placed now."""
@@ -87,6 +108,14 @@ class Node:
         self.placed = False
         for value in self.reads:
             value.unread += 1
+
+
+def with_node(nodes: list[Node], node: Node) -> list[Node]:
+    """Appends to a list that starts as NO_NODES."""
+    if not nodes:
+        nodes = []
+    nodes.append(node)
+    return nodes
 
 
 @final
@@ -138,15 +167,16 @@ class GraphBuilder:
     def __init__(self, liveness: Liveness) -> None:
         self.liveness = liveness
         self._values: list[Value | None] = [None] * liveness.function.word_count
-        self._block = 0
+        self._block = self._last_point = 0
         self._updates = _loop_updates(liveness)
         self._registers: dict[int, _Resource] = {}
         self._memory: dict[int, _Resource] = {}
 
     def build(self, block: MachineBlock) -> list[Node]:
         self._block = block.index
+        self._last_point = self.liveness.spans[block.index].end - 1
         self._registers = {}
-        self._memory = {ANYWHERE: _Resource()}
+        self._memory = {}
         nodes: list[Node] = []
         joins = scc_liveness(block.instructions)
         for index, instruction in enumerate(block.instructions):
@@ -159,16 +189,24 @@ class GraphBuilder:
                 node = Node(instruction, len(nodes))
                 nodes.append(node)
             self._add(node, instruction)
-        self._order_updates(block)
+        if block.index in self._updates:
+            self._order_updates(self._updates[block.index], nodes)
         return nodes
 
-    def _order_updates(self, block: MachineBlock) -> None:
+    def _order_updates(self, updates: list[tuple[Operand, Operand]], nodes: list[Node]) -> None:
         """A phi can share its register with its next value only while that is made after the phi's last use."""
-        for old, new in self._updates.get(block.index, []):
+        makers: dict[Value, list[Node]] = {}
+        for old, new in updates:
             phi, update = self._values[old.id], self._values[new.id]
             producer = None if update is None else update.producer
-            if phi is not None and producer is not None and phi.block == block.index and phi.weight:
-                producer.preds.extend([reader for reader in phi.readers if reader.index < producer.index])
+            if phi is not None and producer is not None and phi.block == self._block and phi.weight:
+                makers.setdefault(phi, []).append(producer)
+        for reader in nodes:
+            for value in reader.reads:
+                if value.producer is None:
+                    for maker in makers.get(value, NO_NODES):
+                        if reader.index < maker.index:
+                            maker.preds = with_node(maker.preds, reader)
 
     def _add(self, node: Node, instruction: Instruction) -> None:
         for source in instruction.srcs:
@@ -212,6 +250,8 @@ class GraphBuilder:
     def _access(self, node: Node, alias: int, writes: bool) -> None:
         """A wide class stands for the narrower ones in it, those that have not yet appeared too."""
         memory = self._memory
+        if not memory:
+            memory[ANYWHERE] = _Resource()
         if alias not in memory:
             space = alias & SPACE_BITS
             memory[alias] = memory[space if space in memory else ANYWHERE].copy()
@@ -229,26 +269,21 @@ class GraphBuilder:
             self._registers[register] = _Resource()
         return self._registers[register]
 
-    def _new_value(self, word: Operand, producer: Node | None) -> Value:
-        life = self.liveness.by_id[word.id]
-        dies = life is not None and not covers(life.ranges, self.liveness.starts[self._block + 1] - 1)
+    def _new_value(self, word: Operand, life: Life | None, producer: Node | None) -> Value:
+        dies = life is not None and not life.covers(self._last_point)
         self._values[word.id] = value = Value(self._block, _weight(word) if dies else 0, producer)
         return value
 
     def _read(self, node: Node, word: Operand) -> None:
         value = self._values[word.id]
         if value is None or value.block != self._block:
-            value = self._new_value(word, None)
-        if not value.readers or value.readers[-1] is not node:
-            value.readers.append(node)
-            value.unread += 1
-            node.reads.append(value)
-            node.depend_on(value.producer)
+            value = self._new_value(word, self.liveness.by_id[word.id], None)
+        node.read(value)
 
     def _define(self, node: Node, word: Operand) -> None:
         life = self.liveness.by_id[word.id]
         if life is not None and life.used:
-            node.results.append(self._new_value(word, node))
+            self._new_value(word, life, node)
             node.growth += _weight(word)
 
 

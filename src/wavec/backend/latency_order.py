@@ -25,17 +25,6 @@ _SLICE_SIZE: Final = 24
 _FILLER_REACH: Final = 12
 
 
-def pressures(order: list[Node], pressure: int) -> list[int]:
-    """The pressure after each node."""
-    after: list[int] = []
-    for node in order:
-        pressure += node.place()
-        after.append(pressure)
-    for node in order:
-        node.take_back()
-    return after
-
-
 @final
 class Limits:
     def __init__(self, vgprs: int, sgprs: int, reached: int) -> None:
@@ -46,10 +35,10 @@ class Limits:
 
 @final
 class LatencyOrder:
-    def __init__(self, chip: Chip, order: list[Node], pressure: list[int], limits: Limits) -> None:
+    def __init__(self, chip: Chip, order: list[Node], limits: Limits) -> None:
+        """Each node's pressure must be that of this order. It goes on to count what is pulled ahead of the node."""
         self.chip = chip
         self.order = order
-        self.pressure = pressure  # after each node of `order`, counting what has been pulled ahead of it
         self.limits = limits
         self.code: list[Instruction] = []
         self.now = 0
@@ -64,15 +53,21 @@ class LatencyOrder:
         for barrier in self.order:
             if barrier.is_barrier:
                 self.end = barrier.index
-                self._order_region()
+                if self.front < self.end:
+                    self._order_region()
                 barrier.place()
-                self._issue(barrier)
+                self._issue(barrier, _ready_at(barrier))
                 self.front = self.end + 1
+        for node in self.order:
+            node.drop_edges()
         return self.code
 
     def _order_region(self) -> None:
         order = self.order
-        self.loads = [node for node in reversed(order[self.front : self.end]) if _is_load(node)]
+        self.loads.clear()
+        for index in range(self.end - 1, self.front - 1, -1):
+            if _is_load(order[index]):
+                self.loads.append(order[index])
         next_search = self.front
         while self.front < self.end:
             node = order[self.front]
@@ -89,12 +84,12 @@ class LatencyOrder:
                 node.place()
                 if ready_at > self.now + _SHORT_STALL:
                     next_search = self.front  # what has arrived by then may be the address of another load
-                self._issue(node)
+                self._issue(node, ready_at)
 
-    def _issue(self, node: Node) -> None:
+    def _issue(self, node: Node, ready_at: int) -> None:
         instruction = node.instruction
         opcode = instruction.opcode
-        self.now = max(self.now, _ready_at(node)) + (1 if opcode.flags & MATRIX else opcode.cost)
+        self.now = max(self.now, ready_at) + (1 if opcode.flags & MATRIX else opcode.cost)
         self.code.append(instruction)
         if node.rest is not None:
             self.code.extend(node.rest)
@@ -151,7 +146,8 @@ class LatencyOrder:
                         return None
                     pred.mark = self.search
                     nodes.append(pred)
-        nodes.sort(key=_index)
+        if len(nodes) > 1:
+            nodes.sort(key=_index)
         return nodes
 
     def _fill_until(self, time: int) -> None:
@@ -165,32 +161,34 @@ class LatencyOrder:
 
     def _pull(self, nodes: list[Node], vgprs: int) -> bool:
         """Issues the nodes now, unless the pressure would pass the limit on the way to where they were."""
-        changes = [node.place() for node in nodes]
-        peak = self._spread(nodes, changes, False)
+        for node in nodes:
+            node.change = node.place()
+        peak = self._spread(nodes, False)
         if peak > vgprs:
             for node in nodes:
                 node.take_back()
             return False
-        self._spread(nodes, changes, True)
+        self._spread(nodes, True)
         self.limits.reached = max(self.limits.reached, peak)
         for node in nodes:
-            self._issue(node)
+            self._issue(node, _ready_at(node))
         return True
 
-    def _spread(self, nodes: list[Node], changes: list[int], keep: bool) -> int:
-        """Adds each change to the nodes that it overtakes. Returns the most VGPRs at any that it raises."""
-        pressure, sgprs = self.pressure, self.limits.sgprs
+    def _spread(self, nodes: list[Node], keep: bool) -> int:
+        """Adds each node's change to the nodes that it overtakes. Returns the most VGPRs at any that it raises."""
+        order, sgprs = self.order, self.limits.sgprs
         peak = change = 0
         for which in range(len(nodes) - 1, -1, -1):
-            change += changes[which]
+            change += nodes[which].change
             if change == 0 or (change < 0 and not keep):
                 continue
             first = nodes[which - 1].index if which else self.front - 1
             for index in range(max(first, 0), nodes[which].index):
-                before = pressure[index]
+                overtaken = order[index]
+                before = overtaken.pressure
                 after = before + change
                 if keep:
-                    pressure[index] = after
+                    overtaken.pressure = after
                 elif after & SGPR_MASK > sgprs and after & SGPR_MASK > before & SGPR_MASK:
                     return SGPR_MASK
                 elif after >> VGPR_SHIFT > peak and after >> VGPR_SHIFT > before >> VGPR_SHIFT:

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from typing import final
 
-from wavec.backend.ranges import add_range
+from wavec.backend.ranges import Ranges, add_range
 from wavec.isa.chips import ENABLED, Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import EARLY_CLOBBER, LDS, LOADS, MATRIX, READS_SCC, READS_VCC, SMEM, WRITES_SCC
-from wavec.isa.operands import CONSTANT, FIRST_TTMP, FIRST_VGPR, SCC, VCC, Operand
+from wavec.isa.operands import CONSTANT, FIRST_TTMP, FIRST_VGPR, SCC, SGPR, VCC, VGPR, Operand
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds
-from wavec.mir.slots import LANE_BANKS, WAVE_BANKS
+from wavec.mir.slots import WAVE_BANKS
+from wavec.native import mypyc_attr
 
 
 def shared_source(instruction: Instruction) -> int:
@@ -43,15 +44,16 @@ def scc_liveness(instructions: list[Instruction]) -> list[bool]:
 
 
 @final
-class Life:
-    """One virtual word that has a definition."""
+@mypyc_attr(acyclic=True)
+class Life(Ranges):
+    """Where one virtual word that has a definition is live."""
 
-    def __init__(self, word: Operand, definition: Instruction, block: int, start: int) -> None:
+    def __init__(self, word: Operand, definition: Instruction, block: int, start: int, end: int) -> None:
+        super().__init__(start, end)
         self.word = word
         self.definition = definition
         self.block = block
-        self.start = start
-        self.ranges = [start, start + 1]
+        self.defined_at = start  # stays as it is when the ranges become a web's
         self.used = False
         self.first_use = 0
         self.leaves_block = False  # before anything reads it
@@ -73,6 +75,30 @@ class Life:
 
 
 @final
+class Span:
+    """The points of one block."""
+
+    def __init__(self, block: MachineBlock, start: int, lane_start: int) -> None:
+        self.block = block
+        self.start = start
+        self.lane_start = lane_start  # takes in the blocks without lanes before this one, so that ranges join up
+        self.end = start + 2 + 2 * len(block.instructions)
+        self.sgprs = 0  # words that are live before its first instruction
+        self.vgprs = 0
+        # For the walk from a word's uses to its definition. The first two hold the id of the last word to be so.
+        self.live_in = -1
+        self.live_out = -1
+        self.last_use = 0
+        self.next_to_visit: Span | None = None
+
+    def count(self, bank: int) -> None:
+        if bank == VGPR:
+            self.vgprs += 1
+        elif bank == SGPR:
+            self.sgprs += 1
+
+
+@final
 class Liveness:
     def __init__(self, function: MachineFunction, protect_clauses: bool = False) -> None:
         """With `protect_clauses`, the loads of a clause that xnack may replay all keep their addresses to its end."""
@@ -80,8 +106,7 @@ class Liveness:
         self.protect_clauses = protect_clauses
         self.by_id: list[Life | None] = [None] * function.word_count
         self.lives: list[Life] = []  # in order of definition
-        self.starts = [0]  # of each block, then the end of the last
-        self.lane_starts: list[int] = []  # takes in the blocks without lanes before a block, so that ranges join up
+        self.spans: list[Span] = []
         self.fixed: dict[int, list[int]] = {}  # the ranges of physical registers that words could otherwise take
         self.calls: list[int] = []
         self.loads: list[Operand] = []  # their results
@@ -89,10 +114,7 @@ class Liveness:
         self._number_blocks()
         for block in function.blocks:
             self._scan_block(block)
-        self._scan_phi_sources()
-        self._live_in = [-1] * len(function.blocks)  # each holds the id of the last word for which it was true
-        self._live_out = [-1] * len(function.blocks)
-        self._last_use = [0] * len(function.blocks)
+        self._scan_phis()
         for life in self.lives:
             if life.far_uses is not None:
                 self._spread(life, life.far_uses)
@@ -100,33 +122,33 @@ class Liveness:
     def life_of(self, operand: Operand) -> Life | None:
         return self.by_id[operand.id] if operand.id >= 0 else None
 
-    def pressure(self, bank: int) -> list[int]:
-        """How many words of the bank are live at each point."""
-        counts = [0] * (self.starts[-1] + 1)
+    def peak(self, bank: int) -> int:
+        """The most words of the bank that are live at once."""
+        changes = [0] * (self.spans[-1].end + 1)
         for life in self.lives:
             if life.word.bank == bank:
-                ranges = life.ranges
-                for index in range(0, len(ranges), 2):
-                    counts[ranges[index]] += 1
-                    counts[ranges[index + 1]] -= 1
-        total = 0
-        for point in range(len(counts)):
-            total += counts[point]
-            counts[point] = total
-        return counts
+                bounds = life.as_bounds()
+                for index in range(0, len(bounds), 2):
+                    changes[bounds[index]] += 1
+                    changes[bounds[index + 1]] -= 1
+        live = peak = 0
+        for change in changes:
+            live += change
+            peak = max(peak, live)
+        return peak
 
     def _number_blocks(self) -> None:
-        end = lane_start = 0
+        start = lane_start = 0
         for block in self.function.blocks:
-            end += 2 + 2 * len(block.instructions)
-            self.starts.append(end)
-            self.lane_starts.append(lane_start)
+            span = Span(block, start, lane_start)
+            self.spans.append(span)
+            start = span.end
             if block.has_lanes:
-                lane_start = end
+                lane_start = start
 
     def _scan_block(self, block: MachineBlock) -> None:
         chip, here = self.function.chip, block.index
-        point = self.starts[here]
+        point = self.spans[here].start
         for phi in block.phis:
             self._define(phi.defs[0], phi, here, point, point)
         clause_end = 0
@@ -164,7 +186,7 @@ class Liveness:
     def _clause_end(self, block: MachineBlock, point: int, chip: Chip) -> int:
         """Until when the load at `point` must keep its address, or 0 if it may overwrite it."""
         instructions = block.instructions
-        first = last = (point - self.starts[block.index]) // 2 - 1
+        first = last = (point - self.spans[block.index].start) // 2 - 1
         unit = instructions[first].opcode.unit
         if unit == LDS:
             return 0
@@ -178,8 +200,7 @@ class Liveness:
         return point + 2 * (last - first) + 1
 
     def _define(self, word: Operand, instruction: Instruction, block: int, start: int, point: int) -> None:
-        life = Life(word, instruction, block, start)
-        life.ranges[1] = point + 1
+        life = Life(word, instruction, block, start, point + 1)
         self.by_id[word.id] = life
         self.lives.append(life)
 
@@ -189,10 +210,9 @@ class Liveness:
             return
         if not life.used:
             life.used, life.first_use = True, end
-            life.leaves_block = end >= self.starts[life.block + 1]
+            life.leaves_block = life.block != block
         if life.block == block:
-            if life.ranges[1] < end:
-                life.ranges[1] = end
+            life.end = max(life.end, end)
             return
         uses = life.far_uses
         if uses is None:
@@ -216,45 +236,63 @@ class Liveness:
         for register in range(first, first + size):
             if register < FIRST_TTMP or register >= FIRST_VGPR:
                 ranges = self.fixed.setdefault(register, [])
-                if ranges and ranges[-1] > self.starts[block]:
+                if ranges and ranges[-1] > self.spans[block].start:
                     ranges[-1] = max(ranges[-1], end)
                 else:
-                    add_range(ranges, self.starts[block], end)
+                    add_range(ranges, self.spans[block].start, end)
 
-    def _scan_phi_sources(self) -> None:
+    def _scan_phis(self) -> None:
         for block in self.function.blocks:
             for phi in block.phis:
                 for pred, source in zip(phi_preds(block, phi), phi.srcs):
-                    if source.id >= 0:
-                        self._use(source, pred.index, self.starts[pred.index + 1])
+                    life = self.life_of(source)
+                    if life is not None:
+                        life.leaves_block |= not life.used
+                        self._use(source, pred.index, self.spans[pred.index].end)
+        for span in self.spans:
+            for phi in span.block.phis:
+                life = self.life_of(phi.defs[0])
+                if life is not None and life.used:
+                    span.count(life.word.bank)
 
     def _spread(self, life: Life, uses: list[int]) -> None:
-        """Walks back from the uses to the definition, then gathers the blocks on the way into ranges."""
-        blocks, live_in, live_out, last_use = self.function.blocks, self._live_in, self._live_out, self._last_use
-        mark, home = life.word.id, life.block
+        """Gathers the blocks between the definition and the uses into ranges."""
+        spans, mark, bank = self.spans, life.word.id, life.word.bank
+        last = self._mark_paths(life, uses)
+        if spans[life.block].live_out == mark:
+            life.end = spans[life.block].end
+        start = end = life.end  # a range that is still to be added
+        for here in range(life.block + 1, last + 1):
+            span = spans[here]
+            if span.live_in == mark:
+                span.count(bank)
+                entry = span.start if bank & WAVE_BANKS else span.lane_start
+                if entry > end:
+                    life.add(start, end)
+                    start = entry
+                end = span.end if span.live_out == mark else span.last_use
+        life.add(start, end)
+
+    def _mark_paths(self, life: Life, uses: list[int]) -> int:
+        """Walks back from the uses to the definition. Returns the last block on the way."""
+        spans, mark, home = self.spans, life.word.id, life.block
         on_wave = life.word.bank & WAVE_BANKS != 0
-        work: list[int] = []
+        top: Span | None = None
         for index in range(0, len(uses), 2):
-            here = uses[index]
-            if live_in[here] != mark:
-                live_in[here] = mark
-                last_use[here] = 0
-                work.append(here)
-            last_use[here] = max(last_use[here], uses[index + 1])
+            span = spans[uses[index]]
+            if span.live_in != mark:
+                span.live_in, span.last_use, span.next_to_visit = mark, 0, top
+                top = span
+            span.last_use = max(span.last_use, uses[index + 1])
         last = home
-        while work:
-            here = work.pop()
-            last = max(last, here)
-            for pred in blocks[here].preds if on_wave else blocks[here].lane_preds:
-                before = pred.index
-                live_out[before] = mark
-                if before > home and live_in[before] != mark:
-                    live_in[before] = mark
-                    work.append(before)
-        starts = self.starts
-        entries = self.lane_starts if life.word.bank & LANE_BANKS else starts
-        if live_out[home] == mark:
-            life.ranges[1] = starts[home + 1]
-        for here in range(home + 1, last + 1):
-            if live_in[here] == mark:
-                add_range(life.ranges, entries[here], starts[here + 1] if live_out[here] == mark else last_use[here])
+        while top is not None:
+            block, span = top.block, top
+            top, span.next_to_visit = span.next_to_visit, None
+            last = max(last, block.index)
+            for pred in block.preds if on_wave else block.lane_preds:
+                span = spans[pred.index]
+                span.live_out = mark
+                if span.live_in != mark and pred.index > home:
+                    span.live_in, span.next_to_visit = mark, top
+                    top = span
+        return last

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from wavec.backend.dependences import Node
+from wavec.backend.dependences import NO_NODES, Node, with_node
 
 
 def order_for_pressure(nodes: list[Node], level_by_level: bool) -> list[Node]:
@@ -12,6 +12,7 @@ def order_for_pressure(nodes: list[Node], level_by_level: bool) -> list[Node]:
 
     `level_by_level` advances all chains in step instead, which suits chains that share their inputs.
     """
+    _link_forwards(nodes)
     orderer = _Orderer()
     first = 0
     for node in nodes:
@@ -23,7 +24,19 @@ def order_for_pressure(nodes: list[Node], level_by_level: bool) -> list[Node]:
             first = node.index + 1
     for node in nodes:
         node.take_back()
+        node.users = NO_NODES
+        for value in node.reads:
+            value.readers = NO_NODES
     return orderer.order
+
+
+def _link_forwards(nodes: list[Node]) -> None:
+    for node in nodes:
+        for value in node.reads:
+            if value.unread > 1 and value.weight:
+                value.readers = with_node(value.readers, node)
+            if value.producer is not None:
+                value.producer.users = with_node(value.producer.users, node)
 
 
 def _by_height(region: list[Node]) -> list[Node]:
@@ -46,6 +59,8 @@ def _by_height(region: list[Node]) -> list[Node]:
 class _Orderer:
     def __init__(self) -> None:
         self.order: list[Node] = []
+        self.stack: list[Node] = []
+        self.work: list[Node] = []
         self.end = 0  # the index of the barrier that ends the region
 
     def order_region(self, nodes: list[Node], end: int) -> None:
@@ -58,7 +73,8 @@ class _Orderer:
                 self._place_with_preds(node)
 
     def _place_with_preds(self, goal: Node) -> None:
-        stack = [goal]
+        stack = self.stack
+        stack.append(goal)
         while stack:
             node = stack[-1]
             depth = len(stack)
@@ -72,18 +88,23 @@ class _Orderer:
 
     def _place_and_use_up(self, first: Node) -> None:
         """Also places each node that has thereby become ready, or a last reader, if it frees what it takes."""
-        work = [first]
-        while work:
-            node = work.pop()
-            if node.placed or (node is not first and not self._is_free(node)):
-                continue
-            node.place()
-            self.order.append(node)
-            for value in node.reads:
-                if value.unread == 1 and value.weight:
-                    work.extend([reader for reader in value.readers if not reader.placed])
-            for value in node.results:
-                work.extend(reversed(value.readers))
+        if not first.placed:
+            self._place(first)
+        while self.work:
+            node = self.work.pop()
+            if not node.placed and self._is_free(node):
+                self._place(node)
+
+    def _place(self, node: Node) -> None:
+        node.place()
+        self.order.append(node)
+        for value in node.reads:
+            if value.unread == 1:
+                for reader in value.readers:
+                    if not reader.placed:
+                        self.work.append(reader)
+        for user in reversed(node.users):
+            self.work.append(user)
 
     def _is_free(self, node: Node) -> bool:
         if node.index >= self.end or node.net_growth() > 0:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.assign import RegisterFile
 from wavec.backend.coalesce import Coalescing, Use
+from wavec.backend.ranges import Ranges
+from wavec.backend.register_file import RegisterFile
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import AGPR, ANY_VALUE, NULL, SGPR, UNDEFINED, VGPR, Operand, physical
 from wavec.mir import pseudo
@@ -27,7 +28,7 @@ class _Rewriter:
         self.liveness = coalescing.liveness
         self.webs = coalescing.webs
         self.files = {SGPR: sgprs, VGPR: vgprs}
-        self.copies: dict[int, Instruction] = {}  # by the point of the instruction that they precede
+        self.copies: dict[Instruction, Instruction] = {}  # by the instruction that they precede
         self.before: dict[int, list[MachineBlock]] = {}  # new edge blocks, by the index of the block that they precede
         for use in coalescing.changed_uses:
             self._change_use(use)
@@ -52,17 +53,15 @@ class _Rewriter:
         instruction.srcs = list(instruction.srcs)
         instruction.srcs[use.index] = use.operand
         if use.copy_defs:
-            copy = self.copies.setdefault(use.point, Instruction(pseudo.COPY, [], [], instruction.position))
+            copy = self.copies.setdefault(instruction, Instruction(pseudo.COPY, [], [], instruction.position))
             copy.defs.extend(use.copy_defs)
             copy.srcs.extend(use.copy_srcs)
 
     def _rewrite_block(self, block: MachineBlock) -> None:
-        point = self.liveness.starts[block.index]
         rewritten: list[Instruction] = []
         for instruction in block.instructions:
-            point += 2
-            if point in self.copies:
-                rewritten.append(self._rewrite_copy(self.copies[point]))
+            if instruction in self.copies:
+                rewritten.append(self._rewrite_copy(self.copies[instruction]))
             if instruction.opcode is pseudo.COPY:
                 self._rewrite_copy(instruction)
             else:
@@ -136,8 +135,8 @@ class _Rewriter:
 
     def _skip_empty(self, edge: MachineBlock, preds: list[MachineBlock], copy: Instruction) -> MachineBlock:
         """A few moves are cheaper before the branch than in a block that would otherwise vanish."""
-        starts = self.liveness.starts
-        is_empty = starts[edge.index + 1] - starts[edge.index] == 4
+        span = self.liveness.spans[edge.index]
+        is_empty = edge.index >= 0 and span.end - span.start == 4
         if not is_empty or len(preds) != 1 or len(copy.defs) > _HOISTED_MOVES or preds[0].index < 0:
             return edge
         forks = len(preds[0].succs if preds is edge.preds else preds[0].lane_succs) > 1
@@ -161,8 +160,8 @@ class _Rewriter:
         """A copy for an edge can run before the branch if the other edges do not need its targets."""
         if block.loop_depth < pred.loop_depth:
             return False
-        end = self.liveness.starts[pred.index + 1]
-        branches = [end - 1 - 2 * (len(pred.instructions) - first_branch(pred)), end]
+        end = self.liveness.spans[pred.index].end
+        branches = Ranges(end - 1 - 2 * (len(pred.instructions) - first_branch(pred)), end)
         for target in copy.defs:
             file = self.files.get(target.bank)
             if file is None or not file.is_free(target.register - file.first, branches):

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.dependences import ONE_VGPR, SGPR_MASK, VGPR_SHIFT, GraphBuilder, Node
-from wavec.backend.latency_order import LatencyOrder, Limits, pressures
+from wavec.backend.latency_order import LatencyOrder, Limits
 from wavec.backend.liveness import Liveness
 from wavec.backend.pressure_order import order_for_pressure
 from wavec.backend.register_limits import required_waves, sgpr_limit, vector_limit
-from wavec.isa.operands import SGPR, VGPR
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
 
 _LOW_VGPRS: Final = 16  # below this, no order is worth looking for
@@ -22,48 +21,53 @@ _CALLER_SAVED: Final = 36  # a callable function has to save most registers beyo
 
 def schedule(function: MachineFunction) -> None:
     liveness = Liveness(function)
-    vgprs, sgprs = liveness.pressure(VGPR), liveness.pressure(SGPR)
     builder = GraphBuilder(liveness)
+    sgpr_room = sgpr_limit(function) - 2 * _FRAGMENTS
     plans: list[_Plan] = []
     peak = 0
-    for block in function.blocks:
-        start = liveness.starts[block.index]
-        if len(block.instructions) > 2:
-            plan = _Plan(block, builder.build(block), vgprs[start + 1] * ONE_VGPR + sgprs[start + 1])
-            plan.lower_pressure(sgpr_limit(function) - 2 * _FRAGMENTS)
+    for span in liveness.spans:
+        if len(span.block.instructions) > 2:
+            plan = _Plan(span.block, builder.build(span.block), span.vgprs * ONE_VGPR + span.sgprs, sgpr_room)
             plans.append(plan)
             peak = max(peak, plan.vgprs)
     limits = _limits(function, peak)
     for plan in plans:
-        plan.block.instructions = LatencyOrder(function.chip, plan.order, plan.pressure, limits).run()
+        plan.block.instructions = LatencyOrder(function.chip, plan.order, limits).run()
 
 
 @final
 class _Plan:
-    def __init__(self, block: MachineBlock, order: list[Node], at_start: int) -> None:
+    """The order of a block with the lowest pressure."""
+
+    def __init__(self, block: MachineBlock, given: list[Node], at_start: int, sgpr_room: int) -> None:
         self.block = block
-        self.order = order
+        self.order = given
         self.at_start = at_start
-        self.pressure = pressures(order, at_start)
-        self.vgprs = max(self.pressure) >> VGPR_SHIFT
+        self.sgpr_room = sgpr_room
+        self.vgprs = self.excess_sgprs = 0
+        self._measure(given)
+        if self.vgprs > _LOW_VGPRS or self.excess_sgprs:
+            self._consider(order_for_pressure(given, False))
+            if self.vgprs > (max(at_start, given[-1].pressure) >> VGPR_SHIFT) + _STEEP_RISE:
+                self._consider(order_for_pressure(given, True))
 
-    def lower_pressure(self, sgprs: int) -> None:
-        given = self.order
-        if self.vgprs > _LOW_VGPRS or self._excess_sgprs(sgprs):
-            self._consider(order_for_pressure(given, False), sgprs)
-            if self.vgprs > (max(self.at_start, self.pressure[-1]) >> VGPR_SHIFT) + _STEEP_RISE:
-                self._consider(order_for_pressure(given, True), sgprs)
+    def _consider(self, order: list[Node]) -> None:
+        best = self.vgprs + self.excess_sgprs
+        self._measure(order)
+        if self.vgprs + self.excess_sgprs < best:
+            self.order = order
+        else:
+            self._measure(self.order)
 
-    def _consider(self, order: list[Node], sgprs: int) -> None:
-        other = _Plan(self.block, order, self.at_start)
-        if other.vgprs + other._excess_sgprs(sgprs) < self.vgprs + self._excess_sgprs(sgprs):
-            self.order, self.pressure, self.vgprs = other.order, other.pressure, other.vgprs
-
-    def _excess_sgprs(self, limit: int) -> int:
-        most = limit
-        for pressure in self.pressure:
-            most = max(most, pressure & SGPR_MASK)
-        return most - limit
+    def _measure(self, order: list[Node]) -> None:
+        pressure, highest, sgprs = self.at_start, 0, self.sgpr_room
+        for node in order:
+            pressure += node.place()
+            node.pressure = pressure
+            highest, sgprs = max(highest, pressure), max(sgprs, pressure & SGPR_MASK)
+        for node in order:
+            node.take_back()
+        self.vgprs, self.excess_sgprs = highest >> VGPR_SHIFT, sgprs - self.sgpr_room
 
 
 def _limits(function: MachineFunction, peak: int) -> Limits:

@@ -75,7 +75,7 @@ class _Sweep:
             if life.word.bank == bank:
                 self._add_candidate(_Candidate(life, home_bank))
         for block in liveness.function.blocks:
-            point = liveness.starts[block.index]
+            point = liveness.spans[block.index].start
             for instruction in block.instructions:
                 point += 2
                 for candidate in self._needed_by(instruction):
@@ -83,7 +83,7 @@ class _Sweep:
 
     def _add_candidate(self, candidate: _Candidate) -> None:
         self.candidates[candidate.life.word.id] = candidate
-        ranges = candidate.life.ranges
+        ranges = candidate.life.as_bounds()
         for index in range(0, len(ranges), 2):
             self.arrivals.setdefault(ranges[index], []).append(candidate)
             self.departures.setdefault(ranges[index + 1], []).append(candidate)
@@ -101,7 +101,7 @@ class _Sweep:
         return [] if instruction.opcode is pseudo.COPY else self._among(instruction.srcs)
 
     def visit(self, block: MachineBlock) -> None:
-        point, end = self.liveness.starts[block.index], self.liveness.starts[block.index + 1]
+        point, end = self.liveness.spans[block.index].start, self.liveness.spans[block.index].end
         self._track_loops(block, point)
         self._advance(point)
         self._evict_down_to(self.limit, point, point)
@@ -115,7 +115,7 @@ class _Sweep:
             self.loops.pop()
         latch = max([pred.index for pred in block.preds + block.lane_preds], default=-1)
         if latch >= block.index:
-            self.loops.append((start, self.liveness.starts[latch + 1]))
+            self.loops.append((start, self.liveness.spans[latch].end))
 
     def _step(self, instruction: Instruction, point: int, block_end: int) -> None:
         sources, results = self._needed_by(instruction), self._among(instruction.defs)
@@ -232,11 +232,11 @@ class _Reloader:
         return candidate.home
 
     def _add_reloads(self, block: MachineBlock) -> None:
-        starts = self.liveness.starts
+        spans = self.liveness.spans
         for phi in block.phis:
-            ends = [starts[pred.index + 1] for pred in phi_preds(block, phi)]
+            ends = [spans[pred.index].end for pred in phi_preds(block, phi)]
             phi.srcs = [self._word_or_home(word, end) for word, end in zip(phi.srcs, ends)]
-        start = point = starts[block.index]
+        start = point = spans[block.index].start
         instructions: list[Instruction] = []
         for instruction in block.instructions:
             point += 2

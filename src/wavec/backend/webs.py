@@ -4,25 +4,43 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.ranges import add_ranges, overlap
-from wavec.isa.operands import Operand
+from wavec.backend.ranges import Ranges
+from wavec.isa.operands import NO_WORDS, Operand
+from wavec.native import mypyc_attr
 
 # Webs that overlap only in part may join up to this width. Beyond it, a copy is cheaper than the fragments.
 _FREE_WIDTH: Final = 4
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Web:
     """Each column becomes one register, and holds the ranges of all the words that share it."""
 
-    def __init__(self, bank: int, columns: list[list[int]], start: int) -> None:
+    def __init__(self, bank: int, columns: list[Ranges], start: int) -> None:
         self.bank = bank
         self.columns = columns
         self.start = start
-        self.members: list[int] = []  # word ids
+        self.founder: Operand | None = None  # its first word
+        self.others = NO_WORDS
         self.align = 1
         self.phase = 0  # the first register is `phase` modulo `align`
         self.register = -1
+        self.is_listed = False
+        # What the founder wishes for.
+        self.follows: Operand | None = None  # the word whose register would allow a shorter encoding
+        self.partner: Operand | None = None  # the result of an instruction that its own could issue with
+
+    def admit(self, word: Operand) -> None:
+        if self.founder is None:
+            self.founder = word
+        elif self.others:
+            self.others.append(word)
+        else:
+            self.others = [word]
+
+    def size(self) -> int:
+        return 0 if self.founder is None else 1 + len(self.others)
 
     def is_aligned(self, register: int) -> bool:
         return register % self.align == self.phase
@@ -48,7 +66,7 @@ class Webs:
             self.column.append(0)
         self.by_id[word.id] = web
         self.column[word.id] = column
-        web.members.append(word.id)
+        web.admit(word)
 
     def register_of(self, word: Operand) -> int:
         web = self.by_id[word.id]
@@ -64,7 +82,7 @@ class Webs:
 
     def join(self, one: Web, other: Web, shift: int) -> bool:
         """Makes column 0 of `other` column `shift` of `one`, if it can. Either web may be the one that remains."""
-        if len(other.members) > len(one.members):
+        if other.size() > one.size():
             one, other, shift = other, one, -shift
         if not _can_join(one, other, shift):
             return False
@@ -76,19 +94,21 @@ class Webs:
             if shift + index == len(one.columns):
                 one.columns.append(ranges)
             else:
-                add_ranges(one.columns[shift + index], ranges)
-        for member in other.members:
-            self.by_id[member] = one
-            self.column[member] += shift
-        one.members.extend(other.members)
+                one.columns[shift + index].add_all(ranges)
+        if other.founder is not None:
+            self.put(other.founder, one, self.column[other.founder.id] + shift)
+        for word in other.others:
+            self.put(word, one, self.column[word.id] + shift)
         one.start = min(one.start, other.start)
         return True
 
     def _widen_left(self, web: Web, count: int) -> None:
-        web.columns = [[] for _ in range(count)] + web.columns
+        web.columns = [Ranges(0, 0) for _ in range(count)] + web.columns
         web.phase = (web.phase - count) % web.align
-        for member in web.members:
-            self.column[member] += count
+        if web.founder is not None:
+            self.column[web.founder.id] += count
+        for word in web.others:
+            self.column[word.id] += count
 
 
 def _can_join(one: Web, other: Web, shift: int) -> bool:
@@ -98,6 +118,6 @@ def _can_join(one: Web, other: Web, shift: int) -> bool:
     if (one.phase + shift - other.phase) % min(one.align, other.align):
         return False
     for index in range(max(0, shift), min(width, shift + other_width)):
-        if overlap(one.columns[index], other.columns[index - shift]):
+        if one.columns[index].overlaps(other.columns[index - shift]):
             return False
     return True

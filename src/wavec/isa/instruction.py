@@ -22,6 +22,7 @@ from typing import Final, final
 
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import Operand
+from wavec.native import mypyc_attr
 
 # Cache bits. On gfx12 `cache` is instead th | scope << 3. An atomic's "return" bit follows from its opcode.
 GLC: Final = 1  # sc0 on gfx942 and gfx950
@@ -36,6 +37,7 @@ ORDERED: Final = -2  # volatile or atomic: keeps its place among all memory acce
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Instruction:
     def __init__(self, opcode: Opcode, defs: list[Operand], srcs: list[Operand], position: int = 0) -> None:
         self.opcode = opcode

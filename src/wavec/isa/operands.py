@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from wavec.native import mypyc_attr
+
 # Banks. They are bits, so that a slot can accept several.
 SGPR: Final = 1  # also vcc, m0, exec and the read-only sources
 VGPR: Final = 2
@@ -36,6 +38,7 @@ NO_WORDS: Final[list[Operand]] = []
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Operand:
     """Never changed once made, so instructions share them.
 
@@ -61,16 +64,21 @@ class Operand:
 OFF: Final = Operand(ABSENT, 0)
 ANY_VALUE: Final = Operand(UNDEFINED, 1)
 
-_physical: Final[dict[int, Operand]] = {}
+
+def _new_physical(register: int, size: int) -> Operand:
+    return Operand(SGPR if register < FIRST_VGPR else VGPR if register < FIRST_AGPR else AGPR, size, -1, register)
+
+
+_SINGLE: Final = [_new_physical(register, 1) for register in range(REGISTER_COUNT)]
+_wide: Final[dict[int, Operand]] = {}
 
 
 def physical(register: int, size: int = 1) -> Operand:
+    if size == 1 and 0 <= register < REGISTER_COUNT:
+        return _SINGLE[register]
     key = register << 6 | size
-    found = _physical.get(key)
-    if found is None:
-        bank = SGPR if register < FIRST_VGPR else VGPR if register < FIRST_AGPR else AGPR
-        found = _physical.setdefault(key, Operand(bank, size, -1, register))
-    return found
+    found = _wide.get(key)
+    return _wide.setdefault(key, _new_physical(register, size)) if found is None else found
 
 
 def immediate(value: int, size: int = 1) -> Operand:
