@@ -74,6 +74,9 @@ class Chip:
         self.has_fast_fma_f32 = switches.get("fast-fmaf", generation >= 9 or "fast-fma" in traits)
         self.has_full_rate_64 = cdna2
         self.has_half_rate_64 = "half-rate-64" in traits
+        self.has_frexp_bug = generation == 6  # the mantissa of an infinity is NaN
+        self.has_div_scale_bug = generation == 6  # the flag of v_div_scale_f64 cannot be trusted
+        self.has_narrow_sine_range = generation < 9  # v_sin and v_cos take at most 256 turns
         self.has_add_no_carry = generation >= 9
         self.has_integer_clamp = generation >= 8
         self.has_scalar_floats = level >= 1150

@@ -12,6 +12,7 @@ from wavec.ir.values import Attributes, CallSite, Value, constant, undef
 from wavec.reader import metadata
 from wavec.reader import scanner as token
 from wavec.reader.attributes import apply_range_attribute, read_attributes, read_convention, read_function_attributes
+from wavec.reader.constrained import CONSTRAINED, relax
 from wavec.reader.intrinsics import find_intrinsic
 from wavec.reader.old_intrinsics import upgrade
 from wavec.reader.operands import read_flags, read_operand
@@ -99,6 +100,8 @@ def _read_intrinsic_call(state: State, call: Value, site: CallSite) -> Value:
             raise CompileError(fault, name_position)
         return upgraded
     apply_range_attribute(call, site.result)
+    if intrinsic.name.startswith(CONSTRAINED):
+        return relax(call, intrinsic.name.removeprefix(CONSTRAINED))
     op = INTRINSIC_OPS.get(intrinsic.name)
     if op is not None:
         return _as_operation(call, op)

@@ -8,7 +8,7 @@ from wavec.backend.linkage import Linkage
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
-from wavec.ir.types import I32, POINTER, VOID, Type, integer
+from wavec.ir.types import F16, I32, POINTER, VOID, Type, integer
 from wavec.ir.values import DIVERGENT, SCALAR, UNIFORM_VECTOR, Value, undef
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Opcode
@@ -43,6 +43,7 @@ class Lowering(Builder):
         self.result_address: Value | None = None  # of a result that is too large for registers
         self.inputs: dict[tuple[str, int], Value] = {}
         self.forced_inputs: list[str] = []  # to enable though no INPUT names them
+        self.roots: dict[Value, Value] = {}  # the SQRT that each expanded square root stands for
         self.uses_hidden_arguments = False
 
     def legal(self, value: Value) -> Value:
@@ -54,6 +55,10 @@ class Lowering(Builder):
 
     def has(self, opcode: str) -> bool:
         return self.chip.find_opcode(opcode) is not None
+
+    def computes_in(self, type: Type) -> bool:
+        """Whether the chip has arithmetic on this float type."""
+        return type.bits > 16 or (type is F16 and self.chip.has_16bit_insts)
 
     def opcode(self, name: str) -> Opcode:
         found = self.chip.find_opcode(name)

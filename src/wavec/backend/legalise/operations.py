@@ -84,7 +84,7 @@ def _conversion(b: Lowering, value: Value) -> Value:
     if op == ops.FPEXT:
         return conversions.extend(b, type, x)
     if op == ops.FPTRUNC:
-        return conversions.truncate(b, type, x)
+        return conversions.truncate(b, type, x, value.flags)
     return conversions.to_integer(b, op, type, x) if op <= ops.FPTOSI else conversions.to_float(b, op, type, x)
 
 

@@ -1,0 +1,204 @@
+"""Float division, at the accuracy that its flags and !fpmath ask for.
+
+What depends only on the divisor is made first and alone, so that divisions by one value share it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Final
+
+from wavec.backend.legalise import bfloats
+from wavec.backend.legalise.conversions import extend, truncate
+from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.reals import (
+    KEEPS_BOTH,
+    exponent_of,
+    fma,
+    hardware,
+    ldexp,
+    mantissa_of,
+    max_exponent,
+    minus,
+    number_of,
+    real,
+    scaled_if,
+    times,
+    top_word,
+    with_top_word,
+)
+from wavec.backend.legalise.roots import ONE_ULP, reciprocal_root
+from wavec.ir import ops
+from wavec.ir.types import BF16, F16, F32, F64, I1, Type
+from wavec.ir.values import Value
+from wavec.optimise.builder import word
+
+_PRODUCT_ULPS: Final = 25  # of a product with an estimated reciprocal, in tenths
+
+
+def divide_floats(b: Lowering, value: Value) -> Value:
+    x, y, type, flags = value.args[0], value.args[1], value.type, value.flags
+    if not b.computes_in(type):
+        return _in_floats(b, extend(b, F32, x), extend(b, F32, y), type, flags)
+    if _may_multiply(number_of(y), type, flags):
+        return b.binary(ops.FMUL, x, real(type, 1 / number_of(y)), flags)
+    is_reciprocal = abs(number_of(x)) == 1
+    is_loose = flags & ops.AFN != 0 or value.imm >= (ONE_ULP if is_reciprocal or flags & ops.ARCP else _PRODUCT_ULPS)
+    may_invert = is_loose or is_reciprocal or flags & ops.ARCP != 0
+    inverse = _inverse_of_root(b, y, flags, is_loose) if may_invert else None
+    if inverse is not None:
+        return _product(b, x, inverse, flags)
+    if type is F64:
+        return _approximate_doubles(b, x, y) if flags & ops.AFN else _correctly_rounded(b, x, y, F64)
+    if flags & ops.AFN or (type is F16 and may_invert):
+        return _product(b, x, hardware(b, "rcp", [y]), flags)
+    if type is F16:
+        return hardware(b, "div_fixup", [truncate(b, F16, _of_halves(b, extend(b, F32, x), extend(b, F32, y))), y, x])
+    if is_loose:
+        return _estimate(b, x, y, flags)
+    if may_invert and not is_reciprocal:
+        return _product(b, x, _correctly_rounded(b, real(F32, 1), y, F32), flags)
+    return _correctly_rounded(b, x, y, F32)
+
+
+def _may_multiply(divisor: float, type: Type, flags: int) -> bool:
+    """Whether the reciprocal of a constant will do."""
+    limit = 2.0 ** (max_exponent(type) - 1)
+    is_allowed = flags & (ops.ARCP | ops.AFN) != 0 or abs(math.frexp(divisor)[0]) == 0.5
+    return is_allowed and 1 / limit <= abs(divisor) <= limit
+
+
+def _product(b: Lowering, x: Value, inverse: Value, flags: int) -> Value:
+    if abs(number_of(x)) == 1:
+        return inverse if number_of(x) > 0 else minus(b, inverse)
+    return b.binary(ops.FMUL, x, inverse, flags)
+
+
+def _inverse_of_root(b: Lowering, y: Value, flags: int, is_loose: bool) -> Value | None:
+    """1 / y in one step, if y is a square root and both operations allow it."""
+    is_negated = y.op == ops.FNEG
+    root = b.roots.get(y.args[0] if is_negated else y)
+    if root is None:
+        return None
+    both = flags & root.flags
+    is_root_loose = root.flags & ops.AFN != 0 or root.imm >= ONE_ULP
+    if not (both & ops.AFN or (both & ops.CONTRACT and (y.type is F16 or (is_loose and is_root_loose)))):
+        return None
+    inverse = reciprocal_root(b, root.args[0], both)
+    return minus(b, inverse) if is_negated else inverse
+
+
+def _in_floats(b: Lowering, x: Value, y: Value, type: Type, flags: int) -> Value:
+    """For a 16-bit type that the chip cannot compute in."""
+    if flags & ops.AFN or _may_multiply(number_of(y), F32, flags):
+        quotient = b.binary(ops.FDIV, x, y, flags)
+    elif type is BF16:
+        quotient = _correctly_rounded(b, x, y, BF16)
+    elif flags & ops.ARCP or abs(number_of(x)) == 1:
+        quotient = _product(b, x, hardware(b, "rcp", [y]), flags)
+    else:
+        quotient = hardware(b, "div_fixup", [_of_halves(b, x, y), y, x])
+    return bfloats.rounded(b, quotient, True) if type is BF16 else truncate(b, type, quotient)
+
+
+def _corrected(b: Lowering, quotient: Value, n: Value, d: Value, inverse: Value) -> Value:
+    """A step of Newton's iteration."""
+    return fma(b, fma(b, minus(b, d), quotient, n), inverse, quotient)
+
+
+def _refined(b: Lowering, d: Value, steps: int) -> Value:
+    if d.op == ops.CONST and 2.0**-100 < abs(number_of(d)) < 2.0**100:
+        return real(d.type, 1 / number_of(d))
+    inverse = hardware(b, "rcp", [d])
+    for _ in range(steps):
+        inverse = _corrected(b, inverse, real(d.type, 1), d, inverse)
+    return inverse
+
+
+def _of_halves(b: Lowering, n: Value, d: Value) -> Value:
+    """A float that rounds to the right half, unless an operand is zero or infinite."""
+    inverse = _refined(b, d, 0)
+    return _corrected(b, b.binary(ops.FMUL, n, inverse), n, d, inverse)
+
+
+def _approximate_doubles(b: Lowering, x: Value, y: Value) -> Value:
+    if abs(number_of(x)) == 1:  # one cubic step
+        inverse = hardware(b, "rcp", [y])
+        error = fma(b, minus(b, y), inverse, real(F64, 1))
+        return _product(b, x, fma(b, fma(b, error, error, error), inverse, inverse), 0)
+    inverse = _refined(b, y, 1)
+    return _corrected(b, b.binary(ops.FMUL, x, inverse), x, y, inverse)
+
+
+def _estimate(b: Lowering, x: Value, y: Value, flags: int) -> Value:
+    """Within 2.5 ULP, or 1 for a reciprocal. The instruction takes and gives no denormals, so `y` is scaled."""
+    is_reciprocal = abs(number_of(x)) == 1
+    if _may_multiply(number_of(y), F32, ops.ARCP):
+        return times(b, x, 1 / number_of(y))
+    if b.target.denormals(F32) == 0 and (is_reciprocal or flags & ops.ARCP):
+        return _product(b, x, hardware(b, "rcp", [y]), flags)
+    if b.target.denormals(F32) != KEEPS_BOTH and not is_reciprocal:
+        return _estimate_without_denormals(b, x, y)
+    inverse, exponent = hardware(b, "rcp", [mantissa_of(b, y)]), b.binary(ops.SUB, word(0), exponent_of(b, y))
+    if is_reciprocal or flags & ops.ARCP:
+        return _product(b, x, ldexp(b, inverse, exponent), flags)
+    return b.binary(ops.FMUL, ldexp(b, x, exponent), inverse)
+
+
+def _estimate_without_denormals(b: Lowering, x: Value, y: Value) -> Value:
+    if b.target.denormals(F32):
+        return _correctly_rounded(b, x, y, F32)
+    huge = b.compare(ops.FOLT, real(F32, 2.0**96), b.unary(ops.FABS, y))
+    return b.binary(ops.FMUL, scaled_if(b, huge, x, -16), hardware(b, "rcp", [scaled_if(b, huge, y, -16)]))
+
+
+def _correctly_rounded(b: Lowering, x: Value, y: Value, type: Type) -> Value:
+    """`type` is what the operands came from, and what the result will be rounded to."""
+    divisor = abs(number_of(y))
+    if b.target.denormals(x.type) != KEEPS_BOTH:
+        quotient = _of_mantissas(b, x, y, type)
+    elif divisor < 2.0**20 and divisor % 2 == 1:
+        # Every residual is exact, and no quotient is a tie, so nothing needs scaling even among denormals.
+        inverse = _refined(b, y, 0)
+        quotient = _corrected(b, b.binary(ops.FMUL, x, inverse), x, y, inverse)
+    else:
+        quotient = _of_scaled(b, x, y, type)
+    return hardware(b, "div_fixup", [quotient, y, x])
+
+
+def _last_step(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) -> list[Value]:
+    """The operands of the FMA that gives n / d. `is_close` says that n * inverse needs only that one correction."""
+    quotient = b.binary(ops.FMUL, n, inverse)
+    if not is_close:
+        quotient = _corrected(b, quotient, n, d, inverse)
+    return [fma(b, minus(b, d), quotient, n), inverse, quotient]
+
+
+def _refinements(type: Type) -> int:
+    return 0 if type is BF16 else type.words
+
+
+def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
+    name = f"v_div_scale_f{x.type.bits}"
+    d, n = b.machine(name, x.type, [y, y, x]), b.machine(name, x.type, [x, y, x])
+    if x.type is F64 and b.chip.has_div_scale_bug:
+        kept_x, kept_y = (b.compare(ops.EQ, top_word(b, old), top_word(b, new)) for old, new in ((x, n), (y, d)))
+        is_scaled = b.binary(ops.XOR, kept_x, kept_y)
+    else:
+        is_scaled = b.machine(name, I1, [x, y, x], 1)
+    if 2.0**-30 < abs(number_of(y)) < 2.0**30:
+        # The exponent of the known reciprocal falls by as much as the divisor's has risen.
+        known = _refined(b, y, 0)
+        top = b.binary(ops.SUB, b.binary(ops.ADD, top_word(b, known), top_word(b, y)), top_word(b, d))
+        operands = _last_step(b, n, d, with_top_word(b, known, top), type is BF16)
+    else:
+        operands = _last_step(b, n, d, _refined(b, d, _refinements(type)), type is not F32 or abs(number_of(x)) == 1)
+    return hardware(b, "div_fmas", [*operands, is_scaled])
+
+
+def _of_mantissas(b: Lowering, x: Value, y: Value, type: Type) -> Value:
+    """No step on mantissas meets a denormal, so this needs no change of mode."""
+    n, d = mantissa_of(b, x), mantissa_of(b, y)
+    is_close = type is not F32 or abs(number_of(x)) == 1 or d.op == ops.CONST
+    quotient = b.make(ops.FMA, x.type, _last_step(b, n, d, _refined(b, d, _refinements(type)), is_close))
+    return ldexp(b, quotient, b.binary(ops.SUB, exponent_of(b, x), exponent_of(b, y)))

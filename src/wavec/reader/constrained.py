@@ -1,0 +1,39 @@
+"""llvm.experimental.constrained.* as plain operations. Kernels run with float traps off, so none has an effect."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.errors import CompileError
+from wavec.ir import ops
+from wavec.ir.spelling import INTRINSIC_OPS
+from wavec.ir.values import Value
+
+CONSTRAINED: Final = "experimental.constrained."
+
+
+def relax(call: Value, name: str) -> Value:
+    """`name` is what follows CONSTRAINED."""
+    settings = [arg.text for arg in call.args if arg.op == ops.METADATA]
+    call.args = [arg for arg in call.args if arg.op != ops.METADATA]
+    for setting in settings:
+        if setting.startswith("round.") and setting != "round.tonearest":
+            raise CompileError(f"llvm.{CONSTRAINED}{name} with {setting} is not supported", call.position)
+    if name in ("fcmp", "fcmps"):
+        _make_comparison(call, settings[0])
+    elif name in INTRINSIC_OPS or name in ops.NAMES:
+        call.op = INTRINSIC_OPS[name] if name in INTRINSIC_OPS else ops.NAMES.index(name)
+    else:
+        call.op, call.text = ops.INTRINSIC, name
+        return call
+    call.site = None
+    return call
+
+
+def _make_comparison(call: Value, predicate: str) -> None:
+    if predicate[1:] in ("gt", "ge"):
+        predicate = predicate.replace("g", "l")
+        call.args.reverse()
+    if "f" + predicate not in ops.NAMES[ops.FOEQ : ops.FCLASS]:
+        raise CompileError(f"unknown float comparison '{predicate}'", call.position)
+    call.op = ops.NAMES.index("f" + predicate)
