@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.dead_scalars import EXEC_BITS, SCC_BIT, scalar_reads, scalar_writes
+from wavec.backend.dead_scalars import EXEC_BITS, SCC_BIT, register_bits, scalar_reads, scalar_writes
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
@@ -66,7 +66,7 @@ def _definition(code: list[Instruction], user: int, end: int, mask: Operand, liv
     if mask.bank != SGPR or mask.register >= EXEC:
         return -1
     lanes = (1 << chip.mask_words) - 1
-    bits = unwritten = lanes << mask.register
+    bits = unwritten = register_bits(mask.register, lanes)
     for index in range(user, end + 1):
         if index > user and scalar_reads(code[index], lanes) & unwritten:
             return -1

@@ -41,11 +41,12 @@ def _bits(operands: list[Operand]) -> int:
     bits = 0
     for operand in operands:
         if operand.bank == SGPR and operand.register != NULL:
-            bits |= _bits_of(operand.register, (1 << operand.size) - 1)
+            bits |= register_bits(operand.register, (1 << operand.size) - 1)
     return bits
 
 
-def _bits_of(register: int, words: int) -> int:
+def register_bits(register: int, words: int) -> int:
+    """`words` has one bit for each word from `register` on."""
     if register < VCC or VCC + 2 <= register < M0:
         return words << register + _NUMBERED_SHIFT
     if register < M0:
