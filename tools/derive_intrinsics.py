@@ -16,7 +16,7 @@ HEADER = """\
 # Other targets' intrinsics, and the families that no GPU front end emits.
 LEFT_OUT = re.compile(
     r"(aarch64|arm|bpf|dx|hexagon|loongarch|mips|nvvm|ppc|r600(?!\.read\.(ngroups|global|local))|riscv|s390|spv|ve|wasm|x86|xcore|vp|coro|eh|objc|seh"
-    r"|matrix|amdgcn\.(cluster|tensor|cooperative)|dbg|instrprof|asan|hwasan|xray|ptrauth|gc\w+|call|preserve|loop|masked|type|public|test|set\.loop|start"
+    r"|matrix|amdgcn\.(cluster|tensor|cooperative)|dbg|instrprof|asan|hwasan|xray|ptrauth|gc\w+|call|preserve|loop|type|public|test|set\.loop|start"
     r"|experimental(?!\.constrained)|vector(?!\.reduce|\.reverse)|get\.active|stepvector|callbr)(\.|$)"
 )
 # Overloaded types are given as vectors that no signature names, and recognised again in the declaration.

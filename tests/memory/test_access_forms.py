@@ -1,5 +1,6 @@
 """Which instructions plain loads and stores become."""
 
+import numpy as np
 import pytest
 from support import checked, instructions, kernel, opcodes
 
@@ -153,3 +154,76 @@ def test_transfers(call, length, mcpu, align):
 def test_a_long_copy_stays_short():
     program = wavec.compile(transfer("memcpy.p1.p1.i32(P %to, P %from, i32 1000000", 4), mcpu="gfx942", verify=True)
     assert len(instructions(program)) < 40
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100", "gfx1201"])
+def test_pieces_of_one_private_access_share_their_base(mcpu):
+    source = """define <8 x i32> @f(ptr addrspace(5) %p) {
+      %q = getelementptr inbounds i8, ptr addrspace(5) %p, i32 16
+      %v = load <8 x i32>, ptr addrspace(5) %q
+      ret <8 x i32> %v
+    }"""
+    assert not any("add" in name for name in opcodes(wavec.compile(source, mcpu=mcpu, verify=True)))
+
+
+def test_a_private_base_that_may_be_negative_takes_no_offset():
+    source = """define i32 @f(ptr addrspace(5) %p) {
+      %q = getelementptr i8, ptr addrspace(5) %p, i32 16
+      %v = load i32, ptr addrspace(5) %q
+      ret i32 %v
+    }"""
+    assert "offset:" not in wavec.compile(source, mcpu="gfx900").assembly()
+
+
+@pytest.mark.parametrize("mcpu", ["gfx803", "gfx942", "gfx1010"])
+def test_unaligned_lds(mcpu):
+    source = TABLE + kernel("""
+      %p = getelementptr [19 x i8], ptr addrspace(3) @table, i32 %lane
+      %q = getelementptr <4 x i32>, ptr addrspace(1) %ins, i32 %lane
+      %r = getelementptr <4 x i32>, ptr addrspace(1) %outs, i32 %lane
+      %v = load <4 x i32>, ptr addrspace(1) %q
+      store volatile <4 x i32> %v, ptr addrspace(3) %p, align 1
+      %w = load volatile <4 x i32>, ptr addrspace(3) %p, align 1
+      store <4 x i32> %w, ptr addrspace(1) %r
+      ret void""")
+    checked(source, mcpu)
+
+
+@pytest.mark.parametrize("form", ["load", "gather", "expandload"])
+def test_masked_accesses(form):
+    vector, mask, pointer = "<4 x i32>", "<4 x i1> %mask", "ptr addrspace(1)"
+    loads = {
+        "load": f"load.v4i32.p1({pointer} %in, i32 4",
+        "gather": f"gather.v4i32.v4p1(<4 x {pointer}> align 4 %places",
+        "expandload": "expandload.v4i32(ptr align 4 %flat",
+    }
+    source = kernel(f"""
+      %flat = addrspacecast {pointer} %in to ptr
+      %bits = trunc i32 %lane to i4
+      %mask = bitcast i4 %bits to <4 x i1>
+      %places = getelementptr i32, {pointer} %in, {vector} <i32 0, i32 1, i32 2, i32 3>
+      %v = call {vector} @llvm.masked.{loads[form]}, {mask}, {vector} zeroinitializer)
+      %to = getelementptr {vector}, {pointer} %outs, i32 %lane
+      call void @llvm.masked.store.v4i32.p1({vector} %v, {pointer} align 16 %to, {mask})
+      ret void""")
+    ins, outs = np.arange(100, 168, dtype=np.int32), np.full((64, 4), -1, np.int32)
+    wavec.run(wavec.compile(source, mcpu="gfx1100", verify=True), "k", 1, 64, [outs, ins, np.int32(0)])
+    chosen = np.arange(64)[:, None] >> np.arange(4) & 1
+    steps = chosen.cumsum(axis=1) - 1 if form == "expandload" else np.arange(4)
+    assert (outs == np.where(chosen, ins[:64, None] + steps, -1)).all()
+
+
+@pytest.mark.parametrize("mcpu", ["gfx700", "gfx1100"])
+def test_append_counts_the_lanes(mcpu):
+    source = TABLE + kernel("""
+      %p = getelementptr i32, ptr addrspace(3) @table, i32 3
+      store volatile i32 5, ptr addrspace(3) %p
+      call void @llvm.amdgcn.s.barrier()
+      %old = call i32 @llvm.amdgcn.ds.append.p3(ptr addrspace(3) %p, i1 false)
+      call void @llvm.amdgcn.s.barrier()
+      %new = load volatile i32, ptr addrspace(3) %p
+      store i32 %new, ptr addrspace(1) %out
+      ret void""")
+    outs = np.zeros(64, np.int32)
+    wavec.run(wavec.compile(source, mcpu=mcpu, verify=True), "k", 1, 64, [outs, outs.copy(), np.int32(0)])
+    assert (outs == 69).all()

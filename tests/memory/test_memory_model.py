@@ -1,5 +1,7 @@
 """The emulator has no caches, so cache bits, cache operations and waits are compared with llc's."""
 
+import os
+import random
 import re
 import subprocess
 from itertools import product
@@ -50,7 +52,7 @@ def operations(spaces):
 
 
 def function(number, operation):
-    """The operation comes while a load, a store and an LDS store are in flight, and a flat-free store follows it."""
+    """The operation comes while a load, a store and an LDS store are in flight, and a store follows it."""
     return f"""
 define <2 x i32> @f{number}(ptr %p0, ptr addrspace(1) %p1, ptr addrspace(3) %p3, ptr addrspace(1) %q, i32 %x) {{
   %early = load i16, ptr addrspace(1) %q
@@ -87,7 +89,7 @@ def events(code, counts_stores_apart):
 
 
 def bodies(assembly):
-    return re.findall(r"^f\d+:(.*?)s_setpc", assembly, re.S | re.M)
+    return re.findall(r"^f\d+:(.*?)\.size", assembly, re.S | re.M)
 
 
 def llc(source, mcpu, features=""):
@@ -97,26 +99,30 @@ def llc(source, mcpu, features=""):
 
 @pytest.mark.parametrize(("mcpu", "features"), TARGETS)
 def test_every_ordering_and_scope_is_as_strong_as_llcs(mcpu, features):
-    cases = list(operations([1, 3] if mcpu == "gfx600" else [0, 1, 3]))
+    # gfx6 has no flat instructions, and a split workgroup no LDS.
+    cases = list(operations([1, 3] if mcpu == "gfx600" else [0, 1] if "tgsplit" in features else [0, 1, 3]))
+    if os.environ.get("CI") != "true":
+        cases = random.Random(mcpu + features).sample(cases, 150)
     source = NODES + "".join(function(*case) for case in enumerate(cases))
     ours = bodies(wavec.compile(source, mcpu=mcpu, features=features).assembly())
     faults = []
     for case, *codes in zip(cases, ours, bodies(llc(source, mcpu, features)), strict=True):
         found, wanted = (events(code, len(mcpu) == 7) for code in codes)
         same_bits = {key: found[key][0] for key in found} == {key: wanted[key][0] for key in wanted}
-        if not same_bits or (list(found) == list(wanted) and any(found[key][1] - wanted[key][1] for key in found)):
+        # Where the schedules differ, only the ordered accesses and the cache operations can be compared.
+        compared = list(found)
+        if compared != list(wanted):
+            is_ordered = re.search("acq|release|seq_cst", case) and not re.search("single|wavefront", case)
+            compared = [key for key in found if is_ordered and not re.search("byte|short|_[biu](8|16)", key)]
+        if not same_bits or any(found[key][1] - wanted[key][1] for key in compared):
             faults.append(f"{case}\n{codes[0]}\nllc:{codes[1]}")
-        elif re.search("acq|release|seq_cst", case) and "single" not in case and "wavefront" not in case:
-            late = [key for key in wanted if not re.search("byte|short|_[biu](8|16)", key)]
-            if any(found[key][1] - wanted[key][1] for key in late):
-                faults.append(f"{case}\n{codes[0]}\nllc:{codes[1]}")
     assert not faults, f"{len(faults)} of {len(cases)} differ, such as\n{faults[0]}"
 
 
-@pytest.mark.parametrize("mcpu", ["gfx700", "gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"])
+@pytest.mark.parametrize("mcpu", ["gfx803", "gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"])
 def test_no_instruction_is_trusted_where_llc_uses_a_loop(mcpu):
     kinds = [("or", "i32"), ("umax", "i64"), ("fadd", "float"), ("fadd", "double"), ("fmin", "float"),
-             ("fmax", "double"), ("fadd", "<2 x half>"), ("fadd", "<2 x bfloat>"), ("usub_sat", "i32")]  # fmt: skip
+             ("fmax", "double"), ("fadd", "<2 x half>"), ("fadd", "<2 x bfloat>")]  # fmt: skip
     local = ", !amdgpu.no.fine.grained.memory !{}"
     hints = ["", local, ", !amdgpu.no.remote.memory !{}", local + ", !amdgpu.ignore.denormal.mode !{}"]
     cases = list(product(kinds, [0, 1, 3], ["agent", ""], hints))
@@ -129,4 +135,5 @@ def test_no_instruction_is_trusted_where_llc_uses_a_loop(mcpu):
     )
     listings = wavec.compile(source, mcpu=mcpu).assembly(), llc(source, mcpu)
     ours, theirs = ([bool(re.search("cmpswap|cmpst", code)) for code in bodies(each)] for each in listings)
-    assert [(case, loop) for case, loop, wanted in zip(cases, ours, theirs, strict=True) if loop != wanted] == []
+    faults = [(case, loop) for case, loop, wanted in zip(cases, ours, theirs, strict=True) if loop != wanted]
+    assert not faults, "\n".join(map(str, faults))

@@ -23,6 +23,11 @@ def alignment_at(align: int, distance: int) -> int:
     return lowest_bit(align | distance)
 
 
+def promised_alignment(call: Value, place: int) -> int:
+    """Of the pointer at this place among an intrinsic's arguments."""
+    return 1 if call.site is None else int(call.site.params[place].get("align", "1"))
+
+
 def _as_integers(type: Type) -> Type:
     return types.shaped_like(type, types.integer(type.scalar.bits))
 

@@ -10,7 +10,7 @@ from wavec.ir.types import Type
 from wavec.ir.values import Value, constant
 from wavec.optimise.alloca_uses import AllocaUses, Place, StackObject
 from wavec.optimise.editor import Editor
-from wavec.optimise.pieces import alignment_at, is_plain, reinterpret
+from wavec.optimise.pieces import alignment_at, is_plain, promised_alignment, reinterpret
 
 _PROPAGATION_ROUNDS: Final = 3
 
@@ -124,5 +124,4 @@ class _Splitter:
 
 
 def _alignment(transfer: Value, side: int, start: int) -> int:
-    site = transfer.site
-    return alignment_at(1 if site is None else int(site.params[side].get("align", "1")), start)
+    return alignment_at(promised_alignment(transfer, side), start)

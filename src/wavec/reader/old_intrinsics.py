@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.ir import ops, types
 from wavec.ir.spelling import ORDERINGS
-from wavec.ir.values import Block, CallSite, Value
+from wavec.ir.values import Attributes, Block, CallSite, Value
 from wavec.reader.intrinsics import find_intrinsic
 from wavec.reader.operands import checked
 
@@ -49,6 +49,10 @@ def upgrade(symbol: str, call: Value, site: CallSite, block: Block) -> Value | N
         symbol = symbol.replace(name, new_name)
     if symbol.startswith(("llvm.memcpy", "llvm.memmove", "llvm.memset")) and len(call.args) == 5:
         del call.args[3], site.params[3]  # the alignment, which is only a promise
+    if symbol.startswith("llvm.masked.") and len(call.args) == 4:
+        place = 1 if call.type is types.VOID else 0
+        site.params[place] = Attributes({"align": str(call.args.pop(place + 1).imm or 1)})
+        del site.params[place + 1]
     if _is_named(symbol, "amdgcn.make.buffer.rsrc") and len(call.args) == 4 and call.args[2].type is types.I32:
         call.args[2] = block.append(Value(ops.ZEXT, types.I64, [call.args[2]], 0, 0, call.position))
     intrinsic = find_intrinsic(symbol)

@@ -7,6 +7,7 @@ which for a void value is any value. What it writes is not looked at again.
 from __future__ import annotations
 
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
+from wavec.backend.expand.masked import expand_masked
 from wavec.backend.expand.remainder import expand_remainder
 from wavec.backend.expand.transfers import TRANSFERS, expand_transfer
 from wavec.ir import ops
@@ -32,4 +33,6 @@ def _expansion_of(value: Value, target: Target) -> Expansion | None:
         return expand_transfer
     if value.op == ops.FREM and not value.flags & ops.AFN:
         return expand_remainder
+    if value.op == ops.INTRINSIC and value.text.startswith("masked."):
+        return expand_masked
     return None

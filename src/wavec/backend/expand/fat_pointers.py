@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.backend.expand.atomics import expand_atomic
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.waterfall import in_waterfall
 from wavec.ir import ops, types
 from wavec.ir.values import DIVERGENT, Value
 
-_RESOURCE = types.integer(128)
+_RESOURCE: Final = types.integer(128)
 
 
 def hides_its_resource(pointer: Value) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.expand.cursor import Cursor
+from wavec.backend.memory_forms import takes_any_alignment
 from wavec.ir import ops, types
 from wavec.ir.offsets import index_type
 from wavec.ir.types import I32, I64, VOID, Type
 from wavec.ir.values import Value, constant
-from wavec.optimise.pieces import alignment_at
+from wavec.optimise.pieces import alignment_at, promised_alignment
 
 TRANSFERS: Final = ("memcpy", "memcpy.inline", "memmove", "memset", "memset.inline")
 
@@ -30,8 +31,8 @@ class _Transfer:
         self.target, self.source, self.length = call.args[0], call.args[1], call.args[2]
         self.flags = ops.VOLATILE if call.args[3].imm else 0
         self.fills = call.text.startswith("memset")
-        self.target_align = _alignment(call, 0)
-        self.source_align = _WIDEST if self.fills else _alignment(call, 1)
+        self.target_align = promised_alignment(call, 0)
+        self.source_align = _WIDEST if self.fills else promised_alignment(call, 1)
         self.overlaps = call.text == "memmove" and _may_overlap(self.target.type.space, self.source.type.space)
         self.piece = self._piece_size(self.target, self.target_align)
         sides = call.args[: 1 if self.fills else 2]
@@ -42,11 +43,8 @@ class _Transfer:
             self.piece = min(self.piece, self._piece_size(self.source, self.source_align))
 
     def _piece_size(self, pointer: Value, align: int) -> int:
-        chip, space = self.c.chip, pointer.type.space
-        allowed = chip.unaligned_lds if space == types.LOCAL else chip.unaligned_global
-        if space in (types.PRIVATE, types.FLAT):
-            allowed = chip.unaligned_scratch and (space == types.FLAT or chip.has_architected_flat_scratch)
-        return _WIDEST if align >= 4 or (allowed and "amdhsa" in self.c.module.triple) else align
+        is_hsa = "amdhsa" in self.c.module.triple
+        return _WIDEST if align >= 4 or takes_any_alignment(self.c.chip, pointer.type.space, is_hsa) else align
 
     def write(self) -> None:
         c, length = self.c, self.length
@@ -133,10 +131,6 @@ class _Transfer:
         if not self.fills:
             return c.emit(ops.LOAD, type, [c.offset(source, start)], alignment_at(align, start), self.flags)
         return c.emit(ops.AGGREGATE, type, [source] * type.count) if size > 4 else c.resize(source, type)
-
-
-def _alignment(call: Value, side: int) -> int:
-    return 1 if call.site is None else int(call.site.params[side].get("align", "1"))
 
 
 def _may_overlap(first: int, second: int) -> bool:

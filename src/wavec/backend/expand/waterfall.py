@@ -20,7 +20,10 @@ def in_waterfall(c: Cursor, operands: list[Value], body: Callable[[list[Value]],
         bits = c.emit(ops.PTRTOINT if type.kind == POINTER else ops.BITCAST, types.integer(type.bits), [operand])
         first = c.intrinsic("amdgcn.readfirstlane", bits.type, [bits], ops.CONVERGENT)
         chosen.append(c.emit(ops.INTTOPTR if type.kind == POINTER else ops.BITCAST, type, [first]))
-        tests.append(c.compare(ops.EQ, bits, first))
+        for start in range(0, type.bits, 64):
+            part = types.integer(min(64, type.bits - start))
+            mine, theirs = [c.resize(c.with_constant(ops.LSHR, each, start), part) for each in (bits, first)]
+            tests.append(c.compare(ops.EQ, mine, theirs))
     served = tests[0]
     for test in tests[1:]:
         served = c.binary(ops.AND, served, test)

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.atomic_forms import kind_of
 from wavec.backend.buffer_calls import BufferCall
 from wavec.backend.expand.atomics import BINARY_OPS, expand_atomic
 from wavec.backend.expand.cursor import Cursor
+from wavec.backend.memory_forms import kind_of
 from wavec.ir import ops, types
 from wavec.ir.types import I1, I32, I64, Type
 from wavec.ir.values import DIVERGENT, Block, Value, constant, undef

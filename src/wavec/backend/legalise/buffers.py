@@ -135,10 +135,6 @@ def _into_lds(b: Lowering, access: Access, address: Address, target: Value, size
     return issued
 
 
-def _drop_hint(b: Lowering, call: Value, args: list[Value]) -> Value:
-    return undef(VOID)
-
-
 HANDLERS: Final = {
     "amdgcn.raw": lower_buffer_call,
     "amdgcn.struct": lower_buffer_call,
@@ -146,7 +142,4 @@ HANDLERS: Final = {
     "amdgcn.make.buffer.rsrc": make_resource,
     "amdgcn.global.load.lds": lower_load_to_lds,
     "amdgcn.load.to.lds": lower_load_to_lds,
-    "prefetch": _drop_hint,
-    "amdgcn.s.prefetch.data": _drop_hint,
-    "amdgcn.s.buffer.prefetch.data": _drop_hint,
 }

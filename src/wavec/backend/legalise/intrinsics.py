@@ -15,6 +15,7 @@ from wavec.backend.legalise import (
     lanes,
     matrix,
     medians,
+    special_accesses,
     wave_control,
 )
 from wavec.backend.legalise.lowering import Lowering
@@ -25,6 +26,7 @@ Handler = Callable[[Lowering, Value, list[Value]], Value]  # takes the call and 
 # By name without `llvm.`, or by its first dotted words. The longest key that fits wins.
 _HANDLERS: Final[dict[str, Handler]] = {
     **buffers.HANDLERS,
+    **special_accesses.HANDLERS,
     **environment.HANDLERS,
     **float_environment.HANDLERS,
     **float_intrinsics.HANDLERS,

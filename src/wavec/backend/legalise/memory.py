@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.atomic_forms import memory_prefix
 from wavec.backend.divergence import is_read_only
-from wavec.backend.legalise.addresses import Address, address_of, cast_space
+from wavec.backend.frame import MAX_OFFSET
+from wavec.backend.legalise.addresses import Address, address_of, cast_space, summed
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.memory_model import ORDERING_FLAGS, Ordering
 from wavec.backend.legalise.modes import (
     Buffer,
     addr64_operands,
     buffer_operands,
+    checks_base_alone,
     fat_pointer_parts,
     flat_operands,
     lds_base,
@@ -28,12 +29,15 @@ from wavec.backend.legalise.parts import (
     words_of,
     zero_extended,
 )
+from wavec.backend.memory_forms import memory_prefix, takes_any_alignment
 from wavec.ir import ops, types
+from wavec.ir.offsets import signed
 from wavec.ir.types import ARRAY, I32, STRUCT, VOID, Type, integer
 from wavec.ir.values import DIVERGENT, SCALAR, Value
 from wavec.isa import opcode
 from wavec.isa.instruction import MAY_ALIAS, ORDERED, READ_ONLY, Instruction
 from wavec.optimise.builder import word
+from wavec.optimise.known_bits import is_non_negative
 
 _MAX_ROOT_STEPS: Final = 12
 
@@ -48,6 +52,7 @@ class Access:
         self.cache = 0
         self.scalar = False  # may go through the scalar cache
         self.signed = False  # a narrow load that is only ever sign-extended
+        self.has_valid_base = False  # the address without its offset is in bounds
         self.ordering: Ordering | None = None
         self.buffer: Buffer | None = None  # the address is then an offset into it
 
@@ -77,7 +82,21 @@ def describe(b: Lowering, original: Value) -> tuple[Access, Address]:
         b.refuse(f"memory access in address space {space}")
     if original.flags & ORDERING_FLAGS:
         access.order(Ordering(b, original.op, original.flags, original.text, space))
-    return access, address_of(pointer)
+    address = address_of(pointer)
+    if checks_base_alone(b.chip, space) and not is_non_negative(address.base):
+        address, access.has_valid_base = _from_valid_base(b, original.args[0]), True
+    return access, address
+
+
+def _from_valid_base(b: Lowering, pointer: Value) -> Address:
+    """The address as a distance from a pointer into the same object."""
+    distance = 0
+    while pointer.op == ops.PTRADD and pointer.flags & (ops.INBOUNDS | ops.NUW) and pointer.args[1].op == ops.CONST:
+        step = signed(pointer.args[1]) * pointer.imm
+        if not 0 <= step <= MAX_OFFSET - distance:
+            break
+        pointer, distance = pointer.args[0], distance + step
+    return Address(summed(b, b.legal(pointer)), None, distance)
 
 
 def _alias(b: Lowering, original: Value) -> int:
@@ -95,9 +114,9 @@ def _alias(b: Lowering, original: Value) -> int:
     return READ_ONLY if b.function.is_kernel and b.function.params[root.imm].has("readonly") else root.imm + 1
 
 
-def lower_load(b: Lowering, original: Value, signed: bool) -> Value:
+def lower_load(b: Lowering, original: Value, extends: bool) -> Value:
     access, address = describe(b, original)
-    access.scalar, access.signed = is_read_only(original), signed
+    access.scalar, access.signed = is_read_only(original), extends
     _check_atomic_size(b, original, original.type)
     access.begin()
     result = load(b, access, address, original.type, original.imm)
@@ -175,13 +194,13 @@ def scalar_access(b: Lowering, access: Access, address: Address, size: int) -> l
     return words
 
 
-def _load_suffix(size: int, signed: bool) -> str:
-    return f"{'b' if size >= 4 else 'i' if signed else 'u'}{8 * size}"
+def _load_suffix(size: int, extends: bool) -> str:
+    return f"{'b' if size >= 4 else 'i' if extends else 'u'}{8 * size}"
 
 
-def _extended(loaded: Value, size: int, signed: bool) -> Value:
+def _extended(loaded: Value, size: int, extends: bool) -> Value:
     """Notes what a narrow load leaves in the rest of its word."""
-    if size < 3 and signed:
+    if size < 3 and extends:
         loaded.sign_bits = 33 - 8 * size
     elif size < 3:
         loaded.zeros = I32.mask & -(1 << 8 * size)
@@ -205,26 +224,23 @@ def store(b: Lowering, access: Access, address: Address, data: Value, align: int
 
 def _piece_size(b: Lowering, access: Access, left: int, align: int, done: int) -> int:
     chip, space = b.chip, access.space
-    if space == types.LOCAL:
-        unaligned = chip.unaligned_lds
-        most = 16 if align >= 8 else 8 if align >= 4 else 4
+    if (align < 4 and not takes_any_alignment(chip, space, b.is_hsa)) or done & 3:
+        most = min(align, 2)
+    elif space == types.LOCAL:
+        most = 8 if align == 4 or (align < 4 and chip.has_lds_misaligned_bug) else 16
     elif space == types.PRIVATE:
-        unaligned = chip.unaligned_scratch and chip.has_architected_flat_scratch and b.is_hsa
         most = 16 if chip.has_architected_flat_scratch else 4
     else:
-        unaligned = chip.unaligned_global and b.is_hsa and (space != types.FLAT or chip.unaligned_scratch)
         most = max(4, min(16, align)) if space == types.FLAT and chip.has_lds_misaligned_bug else 16
-    if (align < 4 and not (unaligned and b.is_hsa)) or done & 3:
-        most = min(align, 2)
     if left >= 12 and most == 16 and left < 16 and chip.has_dwordx3 and (space != types.LOCAL or align >= 16):
         return 12
     return min(most, 1 << (left.bit_length() - 1))
 
 
 def _load_piece(b: Lowering, access: Access, address: Address, size: int, align: int, alone: bool) -> Value:
-    signed = access.signed and alone
+    extends = access.signed and alone
     type = integer(8 * size) if size > 4 else I32
-    return _extended(_piece(b, access, address, "load_" + _load_suffix(size, signed), type, [], align), size, signed)
+    return _extended(_piece(b, access, address, "load_" + _load_suffix(size, extends), type, [], align), size, extends)
 
 
 def _piece(
@@ -277,7 +293,7 @@ def address_operands(b: Lowering, access: Access, template: Instruction, address
     unit = template.opcode.unit
     template.alias = access.alias
     if unit == opcode.LDS:
-        return [_lds_operand(b, template, address)]
+        return [_lds_operand(b, template, address, access.has_valid_base)]
     template.cache = access.cache
     if access.buffer is not None:
         return buffer_operands(b, template, access.buffer, address)
@@ -288,14 +304,14 @@ def address_operands(b: Lowering, access: Access, template: Instruction, address
     return flat_operands(b, template, address, unit == opcode.GLOBAL)
 
 
-def _lds_operand(b: Lowering, template: Instruction, address: Address) -> Value:
+def _lds_operand(b: Lowering, template: Instruction, address: Address, is_valid: bool) -> Value:
     name = template.opcode.name
     if "_2addr_" not in name:
-        place = lds_base(b, address, 0xFFFF)
+        place = lds_base(b, address, 0xFFFF, is_valid)
         template.offset = place.offset
         return place.base
     half = 4 if name.endswith("32") else 8
-    place = lds_base(b, address, 254 * half if address.offset % half == 0 else 0)
+    place = lds_base(b, address, 254 * half if address.offset % half == 0 else 0, is_valid)
     template.offset = place.offset // half * 0x101 + 0x100
     return place.base
 
@@ -306,7 +322,7 @@ def _effect(access: Access, data: list[Value]) -> int:
 
 def _private_access(b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value]) -> Value:
     """The selector picks the instruction, with `frame.stack_access`."""
-    place = private_base(b, address)
+    place = private_base(b, address, access.has_valid_base)
     args = [place.base, joined(b, data)] if data else [place.base]
     value = Value(ops.STORE if data else ops.LOAD, type, args, place.offset, 0, b.position)
     value.text, value.indices, value.level = name, [access.cache, access.alias], DIVERGENT

@@ -84,6 +84,8 @@ class Ordering:
             wait_for(self.b, own if self._is_volatile_off_chip() else 0)
         elif self.flags & ops.ACQUIRE and self.op != ops.STORE:
             if self.op != ops.FENCE:
+                if self.touched != ORDERS_GLOBAL and not self.b.chip.has_split_counters:
+                    own |= WAIT_LOADS  # a flat access may count as a load even if it returns nothing
                 self._wait(self.touched & self.ordered, own)
             elif not self.flags & ops.RELEASE:
                 self._wait(self.ordered, WAIT_LOADS | WAIT_STORES)

@@ -8,9 +8,10 @@ from wavec.backend.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, joined, whole, words_of
-from wavec.ir import ops
+from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value
+from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import is_non_negative
@@ -25,6 +26,8 @@ _TRANSLATED: Final = 1 << 24  # HSA addresses go through the host's page tables
 def flat_operands(b: Lowering, template: Instruction, address: Address, is_global: bool) -> list[Value]:
     chip = b.chip
     if is_global and address.base.level == SCALAR:
+        if address.lane is None:
+            address = _with_scalar_offset(b, address, 1)
         if address.lane is None and chip.max_global_offset < address.offset < 1 << 32:
             near = address.offset & chip.max_global_offset  # the vector operand has to be set anyway
             address = Address(address.base, word(address.offset - near), near)
@@ -51,7 +54,11 @@ def addr64_operands(b: Lowering, template: Instruction, address: Address) -> lis
         base, vaddr = words_of(b, place.base), NO_OPERAND if place.lane is None else joined(b, [place.lane, word(0)])
     if vaddr is not NO_OPERAND:
         template.fields = {"addr64": 1}
-    return [vaddr, joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]), _buffer_soffset(b, word(far))]
+    return [
+        vaddr,
+        joined(b, [*base, word(-1), word(_RAW_FORMAT | (_TRANSLATED if b.is_hsa else 0))]),
+        _buffer_soffset(b, word(far)),
+    ]
 
 
 @final
@@ -128,7 +135,7 @@ def scalar_operands(b: Lowering, template: Instruction, address: Address, size: 
 
 
 def _with_scalar_offset(b: Lowering, address: Address, align: int) -> Address:
-    """Undoes the addition of an aligned, unsigned word to a pointer, since a scalar load can do that itself."""
+    """Undoes the addition of an aligned, unsigned word to a pointer, since the instruction can do that itself."""
     low, high = address.base.args if address.base.op == ops.TUPLE else (address.base, address.base)
     if high.op != ops.ADDC or high.args[1].op != ops.CONST or high.args[1].imm or low.op not in (ops.ADD, ops.ADDC):
         return address
@@ -144,14 +151,23 @@ def _with_scalar_offset(b: Lowering, address: Address, align: int) -> Address:
     return address
 
 
-def lds_base(b: Lowering, address: Address, most: int) -> Address:
+def checks_base_alone(chip: Chip, space: int) -> bool:
+    """Whether the hardware tests an address against its bounds before it adds the instruction's offset."""
+    if space == types.PRIVATE:
+        return chip.generation < 12
+    return space == types.LOCAL and chip.lds_offset_needs_positive_base
+
+
+def lds_base(b: Lowering, address: Address, most: int, is_valid: bool = False) -> Address:
     if address.base.op == ops.CONST:
         address = Address(word(0), None, address.base.imm + address.offset)
-    if b.chip.lds_offset_needs_positive_base and not is_non_negative(address.base):
-        most = 0
-    return address.within(b, 0, most)
+    return _with_offset(b, address, types.LOCAL, most, is_valid)
 
 
-def private_base(b: Lowering, address: Address) -> Address:
-    """Scratch checks the base alone against its bounds, so a base that may be negative takes no offset."""
-    return address.within(b, 0, MAX_OFFSET if is_non_negative(address.base) else 0)
+def private_base(b: Lowering, address: Address, is_valid: bool) -> Address:
+    return _with_offset(b, address, types.PRIVATE, MAX_OFFSET, is_valid)
+
+
+def _with_offset(b: Lowering, address: Address, space: int, most: int, is_valid: bool) -> Address:
+    may_fail = checks_base_alone(b.chip, space) and not is_valid and not is_non_negative(address.base)
+    return address.within(b, 0, 0 if may_fail else most)

@@ -1,4 +1,4 @@
-"""Which atomic operations a chip has as one instruction, and when that instruction may be trusted."""
+"""Which memory operations a chip has as one instruction, and when that instruction may be trusted."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from wavec.isa.chips import Chip
 _INTEGER_FORMS: Final = {
     "xchg": "swap_b", "cmpxchg": "cmpswap_b", "add": "add_u", "sub": "sub_u", "and": "and_b", "or": "or_b",
     "xor": "xor_b", "max": "max_i", "min": "min_i", "umax": "max_u", "umin": "min_u", "uinc_wrap": "inc_u",
-    "udec_wrap": "dec_u", "usub_cond": "cond_sub_u", "usub_sat": "csub_u",
+    "udec_wrap": "dec_u", "usub_cond": "cond_sub_u", "usub_sat": "csub_u", "ordered_add": "ordered_add_b",
 }  # fmt: skip
 _FLOAT_FORMS: Final = {"fadd": "add_f", "fmax": "max_f", "fmin": "min_f"}
 _LDS_SPELLINGS: Final = {"swap": "storexchg", "csub": "sub_clamp"}
@@ -32,6 +32,15 @@ def memory_prefix(chip: Chip, space: int, is_hsa: bool) -> str:
     if space >= types.BUFFER_POINTER or (chip.has_addr64 and not (is_hsa and chip.has_flat)):
         return "buffer_"
     return "global_" if chip.has_global else "flat_"
+
+
+def takes_any_alignment(chip: Chip, space: int, is_hsa: bool) -> bool:
+    """Only HSA promises to turn the unaligned mode on."""
+    if space == types.LOCAL:
+        return is_hsa and chip.unaligned_lds
+    if space == types.PRIVATE:
+        return is_hsa and chip.unaligned_scratch and chip.has_architected_flat_scratch
+    return is_hsa and chip.unaligned_global and (space != types.FLAT or chip.unaligned_scratch)
 
 
 def atomic_name(chip: Chip, prefix: str, kind: str, type: Type, returns: bool) -> str:
