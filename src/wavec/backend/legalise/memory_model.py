@@ -84,14 +84,17 @@ class Ordering:
             wait_for(self.b, own if self._is_volatile_off_chip() else 0)
         elif self.flags & ops.ACQUIRE and self.op != ops.STORE:
             if self.op != ops.FENCE:
-                if self.touched != ORDERS_GLOBAL and not self.b.chip.has_split_counters:
-                    own |= WAIT_LOADS  # a flat access may count as a load even if it returns nothing
                 self._wait(self.touched & self.ordered, own)
             elif not self.flags & ops.RELEASE:
                 self._wait(self.ordered, WAIT_LOADS | WAIT_STORES)
             if self.ordered & ORDERS_GLOBAL:
-                for name, bits in self.policy.invalidates.get(self.scope, []):
-                    self._cache_operation(name, bits)
+                self._invalidate(self.policy.invalidates.get(self.scope, []))
+
+    def _invalidate(self, operations: list[tuple[str, int]]) -> None:
+        if operations and not self.b.chip.has_split_counters:
+            wait_for(self.b, WAIT_LOADS)  # a load in flight could put an old line back
+        for name, bits in operations:
+            self._cache_operation(name, bits)
 
     def _is_volatile_off_chip(self) -> bool:
         return self.flags & (ops.VOLATILE | ops.MONOTONIC) == ops.VOLATILE and self.touched != ORDERS_LOCAL
