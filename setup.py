@@ -58,6 +58,8 @@ def extensions():
     modules = mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="wavec_native")
     library = modules[0]  # the others only import it
     library.sources = bundle_modules(library.sources)
+    if sys.platform == "linux":  # most calls go into libpython
+        library.extra_compile_args = [*library.extra_compile_args, "-fno-plt"]
     return modules
 
 

@@ -66,6 +66,8 @@ def finish(module: MachineModule, options: Options) -> Program:
     options.running_pass = "encode"
     start = perf_counter()
     layout = Layout(module)
+    for function in module.functions:
+        function.discard_edges()
     if options.seconds is not None:
         options.seconds["encode"] = perf_counter() - start
     return Program(layout)

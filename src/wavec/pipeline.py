@@ -71,7 +71,11 @@ def compile_module(text: bytes, options: Options) -> MachineModule | Module:
     finish_module(module, linkage, output)
     if has_source_lines(text):
         add_source_lines(output, SourceLines(text))
-    return output if "select" in wanted else module
+    if "select" not in wanted:
+        return module
+    for function in module.functions.values():
+        function.discard_body()
+    return output
 
 
 def _compile_function(job: Job, wanted: list[str], observer: Observer, output: MachineModule) -> None:

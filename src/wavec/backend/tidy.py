@@ -29,10 +29,11 @@ _ROUNDS: Final = 3
 
 def tidy(function: MachineFunction) -> None:
     """From here on a block may fall through, and only the wave's graph is kept."""
+    for block in function.blocks:
+        block.lane_preds, block.lane_succs = [], []
     if len(function.blocks) > 1:
         _simplify_flow(function)
     for block in function.blocks:
-        block.lane_preds, block.lane_succs = [], []
         for instruction in block.instructions:
             shorten(instruction, function.chip)
     if function.kind == SHADER:

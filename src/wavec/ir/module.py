@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.ir.types import Type
-from wavec.ir.values import Attributes, Block, Loop, Value
+from wavec.ir.values import NO_ARGS, Attributes, Block, Loop, Value
 
 KERNEL_CONVENTIONS: Final = ("amdgpu_kernel", "spir_kernel")
 
@@ -37,8 +37,17 @@ class Function:
     def apply_forwards(self) -> None:
         """Use each forwarded value's replacement in its place, and drop it from its block."""
         for block in self.blocks:
-            block.phis = _without_forwarded(block.phis)
+            if block.phis:
+                block.phis = _without_forwarded(block.phis)
             block.values = _without_forwarded(block.values)
+
+    def discard_body(self) -> None:
+        """Breaks the cycles, so that memory is freed at once. The garbage collector takes several times as long."""
+        for block in self.blocks:
+            for phi in block.phis:
+                phi.args = NO_ARGS
+            block.phis, block.values, block.preds, block.succs = [], [], [], []
+            block.dominator = block.loop = None
 
 
 def _without_forwarded(values: list[Value]) -> list[Value]:

@@ -82,6 +82,12 @@ class MachineFunction:
         for index, block in enumerate(self.blocks):
             block.index = index
 
+    def discard_edges(self) -> None:
+        """Finished code needs none, and without their cycles it is freed as soon as it is dropped."""
+        for block in self.blocks:
+            block.preds.clear()
+            block.succs.clear()
+
 
 @final
 class Datum:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.errors import CompileError
+from wavec.native import i64
 from wavec.reader import limits
 
 # The kind of a punctuation token is its character's code.
@@ -87,8 +88,8 @@ class Scanner:
 
     def advance(self) -> None:
         data = self.data
-        at = self.end
-        code = data[at]
+        at: i64 = self.end
+        code: i64 = data[at]
         while code <= _SPACE or code == _SEMICOLON:
             if code == _SEMICOLON:
                 at = self.line_end(at)
@@ -117,9 +118,9 @@ class Scanner:
             self.end = at + 1
 
     def _scan_name(self, first: int) -> None:
-        data = self.data
-        at = first
-        while _IN_NAME[data[at]]:
+        data, in_name = self.data, _IN_NAME
+        at: i64 = first
+        while in_name[data[at]]:
             at += 1
         self.word = self.text[first:at]
         self.end = at

@@ -105,7 +105,8 @@ def _in_lane(b: Lowering, address: Address, index: Value, scale: int) -> Address
 
 
 def _exact_terms(total: Value, is_signed: bool) -> list[Value]:
-    terms, work = [], [total]
+    terms: list[Value] = []
+    work = [total]
     while work:
         value = work.pop()
         opens = value.op in (ops.ADD, ops.OR) and value.level != SCALAR and len(terms) < _MAX_TERMS

@@ -100,7 +100,8 @@ def _pass_everything(b: Lowering, call: Value, site: CallSite, places: Places, p
     for index in range(len(site.params)):
         _pass(b, b.legal(call.args[index + 1]), _attributes_of(site, callee, index), places, pinned, stacked)
     while stacked:
-        start, run = next(iter(stacked)), []
+        start = next(iter(stacked))
+        run: list[Value] = []
         while start + 4 * len(run) in stacked:
             run.append(stacked.pop(start + 4 * len(run)))
         data = from_words(b, vector(I32, len(run)), run)

@@ -75,6 +75,7 @@ class _Legaliser(Lowering):
         for phi, parts in self.loop_phis:
             for index, part in enumerate(parts):
                 part.args = [edge[index] for edge in self.incoming[phi]]
+            phi.args = []  # or the old loop would be left to the garbage collector
         function.blocks[0].values[:0] = self.inputs.values()
         function.arguments = []
         remove_dead_values(function)
