@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -48,12 +49,19 @@ def test_an_earlier_hook_still_runs_and_only_once(client):
     assert len(calls) == 1
 
 
-def test_edited_assembly_is_what_runs(client, tmp_path):
+def test_edited_assembly_is_what_runs(client, tmp_path, monkeypatch):
+    from triton.runtime.cache import get_override_manager
+
     client.install()
-    edited = tmp_path / "scale.amdgcn"
-    edited.write_text(client.compile().asm["amdgcn"].replace("_mul_f32", "_add_f32"))
-    x = np.arange(64, dtype=np.float32)
-    client.run(client.compile(ir_override=str(edited)), 1, x, 3)
+    compiled, x = client.compile(), np.arange(64, dtype=np.float32)
+    monkeypatch.setenv("TRITON_OVERRIDE_DIR", str(tmp_path / "override"))
+    monkeypatch.setenv("TRITON_KERNEL_OVERRIDE", "1")
+    monkeypatch.setenv("TRITON_ALWAYS_COMPILE", "1")
+    edited = compiled.asm["amdgcn"].replace("_mul_f32", "_add_f32")
+    folder = Path(get_override_manager(compiled.src.hash()).cache_dir)
+    folder.mkdir(parents=True)
+    (folder / "scale.amdgcn").write_text(edited)
+    client.run(client.compile(), 1, x, 3)
     np.testing.assert_array_equal(x, np.arange(64) + 3)
 
 

@@ -50,6 +50,21 @@ def test_the_assembly_is_the_compilers_with_its_source_lines(facts):
         assert any(mnemonic in text and line(mark) in lines for text, *lines in facts["assembly"])
 
 
+def test_calls_assembly_and_the_stack_are_printed_after_each_pass():
+    text = """
+declare void @elsewhere(ptr addrspace(5))
+define void @f() {
+  %slot = alloca i32, addrspace(5)
+  call void asm sideeffect "s_nop 3", ""()
+  call void @elsewhere(ptr addrspace(5) %slot)
+  ret void
+}"""
+    facts = facts_of(text)
+    (legal,) = [each["text"] for each in facts["passes"] if each["name"] == "legalise"]
+    assert "frame #0" in legal and "p_call" in legal
+    assert ["  s_nop 3", 5] in facts["assembly"]
+
+
 def test_pressure_follows_the_live_words():
     (function,) = facts_of(long_kernel(0, live=100), "gfx942")["functions"]
     assert 100 <= max(function["pressure"]["VGPRs"]) <= function["vgprs"]

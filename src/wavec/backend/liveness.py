@@ -124,6 +124,14 @@ class Liveness:
 
     def peak(self, bank: int) -> int:
         """The most words of the bank that are live at once."""
+        live = peak = 0
+        for change in self.changes(bank):
+            live += change
+            peak = max(peak, live)
+        return peak
+
+    def changes(self, bank: int) -> list[int]:
+        """By how much the number of the bank's live words grows at each point."""
         changes = [0] * (self.spans[-1].end + 1)
         for life in self.lives:
             if life.word.bank == bank:
@@ -131,11 +139,7 @@ class Liveness:
                 for index in range(0, len(bounds), 2):
                     changes[bounds[index]] += 1
                     changes[bounds[index + 1]] -= 1
-        live = peak = 0
-        for change in changes:
-            live += change
-            peak = max(peak, live)
-        return peak
+        return changes
 
     def _number_blocks(self) -> None:
         start = lane_start = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 from wavec.api import Compilation
@@ -12,9 +13,9 @@ from wavec.emit.layout import Layout, Routine
 from wavec.explain.reasons import find_reasons, values_of
 from wavec.explain.remarks import notes_from
 from wavec.explain.source import Source
-from wavec.ir import ops, types
+from wavec.ir import ops
 from wavec.ir.module import Module
-from wavec.ir.values import DIVERGENT, Value
+from wavec.ir.values import DIVERGENT
 from wavec.isa.operands import AGPR, SGPR, VGPR
 from wavec.mir.function import CALLABLE, MachineFunction, MachineModule
 from wavec.options import Options
@@ -71,6 +72,8 @@ def _assembly(layout: Layout, source: Source) -> list[list[Any]]:
     )
     rows: list[list[Any]] = []
     for text in Program(layout).assembly().split("\n"):
+        if text.startswith(("\t.loc ", "\t.file ")):
+            continue
         rows.append([text.replace("\t", "  ")])
         if text.startswith("\t") and not text.lstrip().startswith("."):
             instruction = next(instructions)
@@ -92,14 +95,10 @@ def _values(module: Module, options: Options, source: Source) -> Facts:
             if value.op != ops.HOLD:
                 why.setdefault(line, len(steps))
             steps.append([line, text, -1 if cause is None else numbers[cause]])
-        for value in filter(_has_level, values_of(function)):
+        for value in [value for value in values_of(function) if value.op not in (ops.HOLD, ops.ARGUMENT)]:
             line = _line(source, value.position)
             levels[line] = max(levels.get(line, 0), value.level)
     return {"levels": levels, "why": {line: why[line] for line in why if levels.get(line) == DIVERGENT}, "steps": steps}
-
-
-def _has_level(value: Value) -> bool:
-    return value.op == ops.BRANCH or (value.type is not types.VOID and value.op not in (ops.HOLD, ops.ARGUMENT))
 
 
 def _function(routine: Routine, scheduled: MachineFunction, source: Source) -> Facts:
@@ -123,11 +122,11 @@ def _pressure(function: MachineFunction, source: Source) -> dict[str, list[int]]
     points, lines = [], []
     for block in function.blocks:
         for number, instruction in enumerate(block.instructions, 1):
-            points.append(liveness.starts[block.index] + 2 * number)
+            points.append(liveness.spans[block.index].start + 2 * number)
             lines.append(_line(source, instruction.position))
     series = {"lines": lines}
     for name, bank in (("VGPRs", VGPR), ("AGPRs", AGPR), ("SGPRs", SGPR)):
-        counts = liveness.pressure(bank)
+        counts = list(accumulate(liveness.changes(bank)))
         series[name] = [max(counts[point - 1], counts[point]) for point in points]
     return series
 

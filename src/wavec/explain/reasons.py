@@ -50,7 +50,9 @@ def find_reasons(function: Function, route: Route) -> dict[Value, Reason]:
 
 
 def values_of(function: Function) -> list[Value]:
-    return function.arguments + [value for block in function.blocks for value in block.phis + block.values]
+    """Those that have a result, and the branches."""
+    values = [value for block in function.blocks for value in block.phis + block.values]
+    return function.arguments + [value for value in values if value.type is not types.VOID or value.op == ops.BRANCH]
 
 
 def _origin(value: Value) -> str:

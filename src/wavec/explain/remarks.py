@@ -11,7 +11,7 @@ from wavec.rules.catalogue import ALL_RULES
 from wavec.rules.language import FACT, LITERAL, MACHINE, OPERATION, SELECT, VARIABLE, WORDS, Rule, Term
 
 _RULES = {rule.name: rule for rule in ALL_RULES}
-_FREE = (ops.BITCAST, ops.WIDEN, ops.NARROW, ops.WORD, ops.TUPLE)  # these only rename registers
+_FREE = (ops.BITCAST, ops.WIDEN, ops.NARROW, ops.WORD, ops.TUPLE, ops.FNEG)  # these need no instruction
 _KNOWLEDGE = (conditions.KNOWN_ZEROS, conditions.KNOWN_ONES, conditions.SIGN_BITS, conditions.NEVER_NAN)
 
 
@@ -32,22 +32,22 @@ class Note(NamedTuple):
 
 
 def notes_from(remarks: list[Remark], everything: bool = False) -> list[Note]:
-    """In source order, each once. A rule that one stage missed and a later one applied was not missed."""
+    """In source order, each once. Of the rules that one line missed for one reason, the first stands for all."""
     applied = {(remark.position, remark.rule) for remark in remarks if not remark.missed_because}
-    notes = []
+    notes: dict[object, Note] = {}
     for remark in sorted(remarks, key=lambda remark: remark.position):
-        if remark.missed_because:
-            wanted = (remark.position, remark.rule) not in applied
-        else:
-            wanted = not _is_routine(_RULES[remark.rule], remark.stage)
-        if wanted or everything:
-            notes.append(Note(remark.position, remark.rule, remark.missed_because))
-    return list(dict.fromkeys(notes))
+        note = Note(remark.position, remark.rule, remark.missed_because)
+        if everything or not (note.missed_because or _is_routine(_RULES[note.rule], remark.stage)):
+            notes[note] = note
+        elif note.missed_because and (note.position, note.rule) not in applied:  # a later stage may have applied it
+            notes.setdefault((note.position, note.missed_because), note)
+    return list(notes.values())
 
 
 def _is_routine(rule: Rule, stage: int) -> bool:
     """Whether it only picks the instruction for one operation, or tidies what splitting into words has made."""
-    if stage == WORDS and rule.result.kind != MACHINE and _operations(rule.result) == 0:
+    only_removes = rule.result.kind != MACHINE and _operations(rule.result) == 0
+    if stage == WORDS and (only_removes or rule.pattern.op == ops.FSHR):  # a wide shift is split into funnel shifts
         return True
     if stage not in (SELECT, WORDS) or _operations(rule.pattern) > 1:
         return False

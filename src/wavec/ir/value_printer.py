@@ -221,6 +221,8 @@ class ValuePrinter:
         op, args = value.op, value.args
         if op == ops.FENCE:
             return f"fence {_ordering_text(value)}"
+        if op == ops.ALLOCA and not args:  # legalised
+            return f"frame #{value.imm}"
         if op == ops.ALLOCA:
             return f"alloca i8, {self.typed(args[0])}, align {value.imm}, addrspace({value.type.space})"
         keyword, operands = ops.NAMES[op], self._list(args)
@@ -234,7 +236,9 @@ class ValuePrinter:
 
     def _call(self, value: Value) -> str:
         op, args, site = value.op, value.args, value.site
-        if op == ops.CALL:
+        if value.instruction is not None and op == ops.CALL:  # legalised: its arguments are words in fixed registers
+            callee = "@llvm." + value.instruction.opcode.name
+        elif op == ops.CALL:
             callee, args = self.operand(args[0]), args[1:]
         elif op == ops.ASM and site is not None:
             side_effect = "sideeffect" if value.flags & ops.VOLATILE else ""
