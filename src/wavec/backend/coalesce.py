@@ -10,7 +10,7 @@ from wavec.backend.shorten import reusable_source
 from wavec.backend.webs import Web, Webs
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import HAS_SHORT, LANE_MASK, VALU
+from wavec.isa.opcode import EARLY_CLOBBER, HAS_SHORT, LANE_MASK, VALU
 from wavec.isa.operands import NO_WORDS, SGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
@@ -278,6 +278,8 @@ class Coalescing:
                 webs.put(fresh, web, first + index)
                 web.columns[first + index].add(use.point - 1, use.point)
                 self._copy(use, fresh, word)
+            elif webs.by_id[word.id] is None and use.instruction.opcode.flags & EARLY_CLOBBER:
+                web.columns[first + index].add(use.point - 1, use.point)  # the result must avoid even a junk word
         if use.copy_defs:
             use.operand = group(gathered)
             self.changed_uses.append(use)
@@ -296,6 +298,8 @@ class Coalescing:
         words = use.operand.words
         for column in range(max(0, origin), min(len(web.columns), origin + len(words))):
             word = words[column - origin]
+            if self.webs.by_id[word.id] is None and not use.instruction.opcode.flags & EARLY_CLOBBER:
+                continue  # any register will do for a word without a definition
             if not self._lies_at(word, web, column) and web.columns[column].covers(use.point - 1):
                 return False
         return True

@@ -49,7 +49,7 @@ CARRY: Final = 38  # the i1 carry out of a + b + c
 BORROW: Final = 39  # the i1 borrow out of a - b - c
 UMULH: Final = 40  # the high half of the product
 SMULH: Final = 41
-UMAD: Final = 42  # zext(a) * zext(b) + c, for i32 a and b, and i64 c
+UMAD: Final = 42  # zext(a) * zext(b) + c, for i32 a and b and i64 c; while legalising, also for three of one type
 SMAD: Final = 43
 UMAD_CARRY: Final = 44  # the i1 carry out of UMAD
 UBFE: Final = 45  # (a >> b) & ((1 << c) - 1), for constants with c > 0 and b + c <= 32

@@ -181,6 +181,11 @@ class Chip:
             raise InternalError(f"{self.name} has no {name}")
         return found
 
+    @property
+    def has_slow_multiply(self) -> bool:
+        """Whether three full-rate instructions are cheaper than a 32-bit vector multiply."""
+        return self.opcode("v_mul_lo_u32").cost > 3
+
     def vector_registers(self, vgprs: int, agprs: int) -> int:
         """How much of the vector register file a wave takes."""
         return (vgprs + 3 & ~3) + agprs if self.has_unified_registers and agprs else max(vgprs, agprs)

@@ -63,6 +63,9 @@ class Term:
         return term
 
 
+JUNK: Final = Term(OPERATION, I32, ops.UNDEF, [])  # in the result of a selection rule: a word that nothing reads
+
+
 def variable(name: str, slot: int, type: Type, constant: bool = False) -> Term:
     term = Term(VARIABLE, type, slot, [], name)
     term.constant = constant

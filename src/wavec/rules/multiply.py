@@ -1,41 +1,174 @@
-"""Products, and 64-bit multiply-add."""
+"""Products, and multiply-add."""
 
-from wavec.rules.conditions import fits, fits_signed, power_of_two
-from wavec.rules.language import choose, machine, once, rewrite
+from wavec.ir import ops
+from wavec.ir.types import I32, I64
+from wavec.rules.conditions import (
+    chip_has,
+    fits,
+    fits_signed,
+    is_constant,
+    is_inline,
+    is_scalar,
+    no,
+    power_of_two,
+    wider_than,
+)
+from wavec.rules.language import JUNK, Operator, Rule, T, Term, choose, combine, fuse, machine, named, once, rewrite
 from wavec.rules.terms import (
     add,
+    and_,
+    ashr,
     c,
+    carry,
     ctlz,
     cttz,
+    e,
     lshr,
     mul,
+    or_,
+    pair,
+    sext,
     shl,
     smad,
     smulh,
     sub,
+    trunc,
     ult,
     umad,
     umad_carry,
     umulh,
+    w,
     wide,
+    word,
     x,
     y,
     z,
 )
 
-_unsigned_24 = (fits(x, 24), fits(y, 24))
-_signed_24 = (fits_signed(x, 24), fits_signed(y, 24))
+_LOW_24 = (1 << 24) - 1
+_PAIR = [I64]
+_multiply_add = Operator(ops.UMAD, T)
+_product = once(mul(x, y))
+_is_vector = no(and_(is_scalar(x), is_scalar(y)))
 
-RULES = [
+_IDENTITIES = [
     rewrite("mul-by-power-of-two", mul(x, c), shl(x, cttz(c)), power_of_two(c)),
     rewrite("mul-by-minus-one", mul(x, -1), sub(0, x)),
     rewrite("umulh-by-power-of-two", umulh(x, c), lshr(x, add(ctlz(c), 1)), power_of_two(c), ult(1, c)),
-    choose("mad-u24", add(once(mul(x, y)), z), machine("v_mad_u32_u24", x, y, z), *_unsigned_24),
-    choose("mad-i24", add(once(mul(x, y)), z), machine("v_mad_i32_i24", x, y, z), *_signed_24),
-    choose("mul-u24", mul(x, y), machine("v_mul_u32_u24", x, y), *_unsigned_24),
-    choose("mul-i24", mul(x, y), machine("v_mul_i32_i24", x, y), *_signed_24),
-    choose("mulh-u24", umulh(x, y), machine("v_mul_hi_u32_u24", x, y), *_unsigned_24),
+]
+
+# A product with several users has been copied into each sum by now, if the chip's costs favour that.
+_WIDE_SUMS = [
+    fuse("multiply-add", add(_product, z), _multiply_add(x, y, z), wider_than(x, 32)),
+    fuse(
+        "multiply-add-twice",
+        add(once(add(_product, once(mul(z, w)))), e),
+        _multiply_add(x, y, _multiply_add(z, w, e)),
+        wider_than(x, 32),
+    ),
+    fuse("multiply-add-of-limbs", add(once(add(_product, z)), w), _multiply_add(x, y, add(z, w)), wider_than(x, 64)),
+    fuse(
+        "multiply-add-carry",
+        carry(_product, z, 0),
+        umad_carry(trunc(x, to=I32), trunc(y, to=I32), z),
+        fits(x, 32),
+        fits(y, 32),
+        _is_vector,
+        chip_has("v_mad_u64_u32"),
+        types=_PAIR,
+    ),
+]
+
+_HALVES = [
+    combine("low-half-of-umad", word(once(umad(x, y, wide)), imm=0), add(mul(x, y), word(wide, imm=0))),
+    combine("low-half-of-smad", word(once(smad(x, y, wide)), imm=0), add(mul(x, y), word(wide, imm=0))),
+    combine("high-half-of-umad", word(once(umad(x, y, wide)), imm=1), umulh(x, y), fits(wide, 0)),
+    combine("high-half-of-smad", word(once(smad(x, y, wide)), imm=1), smulh(x, y), fits(wide, 0)),
+    combine("low-half-of-pair-product", word(once(mul(x, y)), imm=0), mul(word(x), word(y)), types=_PAIR),
+]
+
+
+def _fit_24(first: Term, second: Term) -> Term:
+    return or_(and_(fits(first, 24), fits(second, 24)), and_(fits_signed(first, 24), fits_signed(second, 24)))
+
+
+def _by_constants() -> list[Rule]:
+    """Up to three full-rate instructions, where the multiply takes four slots."""
+    slow = (chip_has("has_slow_multiply"), no(is_scalar(x)), no(_fit_24(x, c)))
+    low = cttz(c)
+    odd = ashr(c, low)
+
+    def shifted(name: str, power: Term, result: Term) -> Rule:
+        return combine(name, mul(x, c), shl(result, low), power_of_two(power), *slow)
+
+    above, below, negated = sub(odd, 1), add(odd, 1), sub(1, odd)
+    return [
+        combine("mul-by-negated-power", mul(x, c), sub(0, shl(x, low)), power_of_two(sub(0, c)), *slow),
+        shifted("mul-by-sum-of-powers", above, add(shl(x, cttz(above)), x)),
+        shifted("mul-by-difference-of-powers", below, sub(shl(x, cttz(below)), x)),
+        shifted("mul-by-negated-difference", negated, sub(x, shl(x, cttz(negated)))),
+        combine(
+            "subtract-multiple",
+            sub(z, once(mul(x, c))),
+            add(z, mul(x, sub(0, c))),
+            no(is_scalar(x)),
+            or_(fits_signed(x, 24), no(fits(x, 24))),
+        ),
+        combine(
+            "low-bits-of-product",
+            and_(_product, c),
+            and_(mul(and_(x, _LOW_24), and_(y, _LOW_24)), c),
+            fits(c, 24),
+            chip_has("has_slow_multiply"),
+            _is_vector,
+            no(_fit_24(x, y)),
+        ),
+    ]
+
+
+def _narrow_selections() -> list[Rule]:
+    """The 24-bit multiplies, which need no mask to 24 bits."""
+    masked_x, masked_y = and_(x, _LOW_24), and_(y, _LOW_24)
+    rules = []
+    for suffix, kind, first, second, when in (
+        ("-masked", "u", masked_x, masked_y, []),
+        ("-half-masked", "u", masked_x, y, [fits(y, 24)]),
+        ("", "u", x, y, [fits(x, 24), fits(y, 24)]),
+        ("", "i", x, y, [fits_signed(x, 24), fits_signed(y, 24)]),
+    ):
+        name, types, high = f"{kind}24{suffix}", f"{kind}32_{kind}24", umulh if kind == "u" else smulh
+        rules += [
+            choose(f"mad-{name}", add(once(mul(first, second)), z), machine(f"v_mad_{types}", x, y, z), *when),
+            choose(f"mul-{name}", mul(first, second), machine(f"v_mul_{types}", x, y), *when),
+            choose(f"mulh-{name}", high(first, second), machine(f"v_mul_hi_{types}", x, y), *when),
+        ]
+    return rules
+
+
+def _low_word_of_mad(addend: Term) -> Term:
+    return word(machine("v_mad_u64_u32", x, y, addend, to=I64), imm=0)
+
+
+_WORD_SUMS = [
+    choose(
+        "add-to-upper-word",
+        add(named(w, _product), named(z, word(wide, imm=1))),
+        machine("v_add_nc_u32", w, z),
+        chip_has("needs_aligned_vgprs"),
+    ),
+    choose("mad-word", add(_product, z), _low_word_of_mad(pair(z, JUNK)), _is_vector, no(is_constant(z))),
+    choose("mad-word-constant", add(_product, c), _low_word_of_mad(sext(c, to=I64)), _is_vector, is_inline(c)),
+]
+
+RULES = [
+    *_IDENTITIES,
+    *_WIDE_SUMS,
+    *_HALVES,
+    *_by_constants(),
+    *_narrow_selections(),
+    *_WORD_SUMS,
     choose("scalar-mul", mul(x, y), machine("s_mul_i32", x, y)),
+    choose("scalar-mul-64", mul(x, y), machine("s_mul_u64", x, y), types=_PAIR),
     choose("scalar-umulh", umulh(x, y), machine("s_mul_hi_u32", x, y)),
     choose("scalar-smulh", smulh(x, y), machine("s_mul_hi_i32", x, y)),
     choose("vector-mul", mul(x, y), machine("v_mul_lo_u32", x, y)),

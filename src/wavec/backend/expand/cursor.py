@@ -26,6 +26,8 @@ class Cursor:
         self.chip = target.chip
         self.block = function.blocks[0]
         self.position = function.position
+        # By sign and operands: the block of a division as it was, and its quotient and remainder.
+        self.divisions: dict[tuple[bool, Value, Value], tuple[Block, list[Value]]] = {}
 
     def emit(self, op: int, type: Type, args: list[Value], imm: int = 0, flags: int = 0) -> Value:
         return self.block.append(Value(op, type, args, imm, flags, self.position))

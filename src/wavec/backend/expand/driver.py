@@ -9,6 +9,7 @@ from __future__ import annotations
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.masked import expand_masked
 from wavec.backend.expand.remainder import expand_remainder
+from wavec.backend.expand.divide import expand_division, needs_blocks
 from wavec.backend.expand.transfers import TRANSFERS, expand_transfer
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
@@ -29,6 +30,8 @@ def expand(module: Module, function: Function, target: Target) -> None:
 
 def _expansion_of(value: Value, target: Target) -> Expansion | None:
     """Runs on every value, so test `value.op` first."""
+    if ops.UDIV <= value.op <= ops.SREM:
+        return expand_division if needs_blocks(value) else None
     if value.op == ops.INTRINSIC and value.text in TRANSFERS:
         return expand_transfer
     if value.op == ops.FREM and not value.flags & ops.AFN:

@@ -1,105 +1,124 @@
-"""Integer division and remainder. The chips have neither."""
+"""Integer division and remainder, which the chips lack: narrows the operands, takes signs off, and picks a method."""
 
 from __future__ import annotations
 
+from typing import Final
+
+from wavec.backend.legalise import divide_by_constant as by_constant
+from wavec.backend.legalise.divide_by_constant import narrowed, whole_words
+from wavec.backend.legalise.divide_by_variable import SMALL_BITS, divide_by_variable, small_quotient
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.parts import (
-    from_words,
-    sign_extended,
-    signed_width,
-    unsigned_width,
-    words_of,
-    zero_extended,
-)
+from wavec.backend.legalise.parts import sign_extended, signed_width, words_of
+from wavec.backend.legalise.residues import has_piece_sum
 from wavec.ir import ops
-from wavec.ir.types import F32, I32, I64, integer
-from wavec.ir.values import SCALAR, Value, constant
-from wavec.optimise.fold import float_bits
+from wavec.ir.types import I32
+from wavec.ir.values import SCALAR, Loop, Value, constant, undef
+from wavec.optimise.fold import signed
+from wavec.optimise.known_bits import is_non_negative
+
+HAS_QUOTIENT: Final = 1  # the `imm` of a remainder whose quotient is computed too
 
 
-def divide(b: Lowering, op: int, x: Value, y: Value) -> Value:
-    wants_quotient = op in (ops.UDIV, ops.SDIV)
-    if op in (ops.UDIV, ops.UREM):
-        return _unsigned(b, wants_quotient, x, y)
-    bits = max(signed_width(sign_extended(b, x)), signed_width(sign_extended(b, y)))
-    type = integer((bits + 31) & -32)
-    n, d = (b.convert(ops.SEXT if type.bits > x.type.bits else ops.TRUNC, type, each) for each in (x, y))
-    n_sign, d_sign = b.with_constant(ops.ASHR, n, type.bits - 1), b.with_constant(ops.ASHR, d, type.bits - 1)
-    magnitude = b.convert(ops.ZEXT, x.type, _unsigned(b, wants_quotient, b.unary(ops.ABS, n), b.unary(ops.ABS, d)))
-    sign = b.convert(ops.SEXT, x.type, b.binary(ops.XOR, n_sign, d_sign) if wants_quotient else n_sign)
-    return b.binary(ops.SUB, b.binary(ops.XOR, magnitude, sign), sign)
+def divide(b: Lowering, value: Value) -> Value:
+    """UDIV, SDIV, UREM or SREM."""
+    x, y = value.args[0], value.args[1]
+    if y.op == ops.UNDEF or (y.op == ops.CONST and y.imm == 0):
+        return undef(value.type)
+    start = len(b.block.values)
+    result = _unsigned(b, value, x, y) if value.op in (ops.UDIV, ops.UREM) else _signed(b, value, x, y)
+    if b.block.loop is not None and y.op != ops.CONST:
+        _hoist_invariants(b, start)
+    return result
 
 
-def _unsigned(b: Lowering, wants_quotient: bool, x: Value, y: Value) -> Value:
-    bits = unsigned_width(zero_extended(b, x))
-    type = integer((max(1, bits, unsigned_width(zero_extended(b, y))) + 31) & -32)
-    n, d = b.convert(ops.ZEXT, type, x), b.convert(ops.ZEXT, type, y)
-    if d.op == ops.CONST:
-        result = _by_constant(b, wants_quotient, n, d.imm, bits)
-    elif type.bits > 64:
-        b.refuse(f"division of {x.type.name} by a variable")
+def _wants_quotient(value: Value) -> bool:
+    return value.op in (ops.UDIV, ops.SDIV)
+
+
+def _unsigned(b: Lowering, value: Value, x: Value, y: Value) -> Value:
+    n = narrowed(b, b.convert(ops.ZEXT, whole_words(x.type.bits), x))
+    d = narrowed(b, b.convert(ops.ZEXT, whole_words(y.type.bits), y))
+    if d.op != ops.CONST or d.imm == 0:
+        result = divide_by_variable(b, n, d, _wants_quotient(value))
+    elif not _wants_quotient(value):
+        result = by_constant.remainder(b, n, d.imm, value.imm == HAS_QUOTIENT)
+    elif value.flags & ops.EXACT and d.imm >> n.type.bits == 0:
+        result = by_constant.exact_quotient(b, n, d.imm, False)
     else:
-        result = _by_reciprocal(b, wants_quotient, n, d)
-    return b.convert(ops.ZEXT, x.type, result)
+        result = by_constant.quotient(b, n, d.imm)
+    return b.convert(ops.ZEXT, value.type, result)
 
 
-def _by_constant(b: Lowering, wants_quotient: bool, n: Value, divisor: int, bits: int) -> Value:
-    """`n` has at most `bits` bits."""
-    if divisor & (divisor - 1) == 0:
-        if wants_quotient:
-            return b.with_constant(ops.LSHR, n, max(0, divisor.bit_length() - 1))
-        return b.with_constant(ops.AND, n, divisor - 1)
-    quotient = _quotient_by_constant(b, n, divisor, bits)
-    return quotient if wants_quotient else b.binary(ops.SUB, n, b.with_constant(ops.MUL, quotient, divisor))
+def _signed(b: Lowering, value: Value, x: Value, y: Value) -> Value:
+    n, d = _narrowed_signed(b, x), _narrowed_signed(b, y)
+    bits = signed_width(words_of(b, n))
+    if not is_non_negative(words_of(b, n)[-1]):
+        if d.op == ops.CONST and _suits_signed_product(b, value, n, bits, abs(signed(d.imm, d.type.bits))):
+            return _signed_by_constant(b, value, n, signed(d.imm, d.type.bits))
+        if d.op != ops.CONST and d.type is I32 and bits <= SMALL_BITS + 1:
+            quotient = small_quotient(b, n, d, True)
+            quotient.sign_bits = max(quotient.sign_bits, 32 - bits)
+            rest = b.binary(ops.SUB, n, b.binary(ops.MUL, quotient, d))
+            return b.convert(ops.SEXT, value.type, quotient if _wants_quotient(value) else rest)
+    n_sign, d_sign = _sign(b, n), _sign(b, d)
+    magnitude = _unsigned(b, value, b.unary(ops.ABS, n), b.unary(ops.ABS, d))
+    # The result may need one bit more than the dividend: the least number divided by -1.
+    if bits < 32 < value.type.bits or (value.type.bits > 32 and d.type is I32 and not _wants_quotient(value)):
+        magnitude = b.convert(ops.TRUNC, I32, magnitude)
+    sign = b.convert(ops.SEXT, magnitude.type, b.binary(ops.XOR, n_sign, d_sign) if _wants_quotient(value) else n_sign)
+    return b.convert(ops.SEXT, value.type, b.binary(ops.SUB, b.binary(ops.XOR, magnitude, sign), sign))
 
 
-def _quotient_by_constant(b: Lowering, n: Value, divisor: int, bits: int) -> Value:
-    """Multiply by 2**k / divisor, rounded up. That is exact while the rounding error times n is below 2**k."""
-    width = n.type.bits
-    for shift in range(divisor.bit_length()):
-        excess = -(1 << (width + shift)) % divisor
-        if excess * ((1 << bits) - 1) < 1 << (width + shift):
-            factor = ((1 << (width + shift)) + excess) // divisor
-            return b.with_constant(ops.LSHR, b.with_constant(ops.UMULH, n, factor), shift)
-    if divisor & 1 == 0:
-        return _quotient_by_constant(b, b.with_constant(ops.LSHR, n, 1), divisor >> 1, bits - 1)
-    # The factor needs one more bit, whose product is n itself.
-    high = b.with_constant(ops.UMULH, n, (1 << (width + divisor.bit_length())) // divisor + 1)
-    half = b.with_constant(ops.LSHR, b.binary(ops.SUB, n, high), 1)
-    return b.with_constant(ops.LSHR, b.binary(ops.ADD, half, high), divisor.bit_length() - 1)
+def _narrowed_signed(b: Lowering, x: Value) -> Value:
+    return b.convert(ops.SEXT, whole_words(signed_width(sign_extended(b, x))), x)
 
 
-def _by_reciprocal(b: Lowering, wants_quotient: bool, n: Value, d: Value) -> Value:
-    """Newton's steps refine a reciprocal from below, so that the quotient is at most two short."""
-    reciprocal = _estimate_32(b, d) if d.type is I32 else _estimate_64(b, d)
-    if d.level == SCALAR and b.has("s_mul_hi_u32"):
-        lanes = [b.machine("v_readfirstlane_b32", I32, [part]) for part in words_of(b, reciprocal)]
-        reciprocal = from_words(b, d.type, lanes)
-    negated = b.binary(ops.SUB, constant(d.type, 0), d)
-    for _ in range(d.type.words):
-        error = b.binary(ops.MUL, negated, reciprocal)
-        reciprocal = b.binary(ops.ADD, reciprocal, b.binary(ops.UMULH, reciprocal, error))
-    quotient = b.binary(ops.UMULH, n, reciprocal)
-    rest = b.binary(ops.SUB, n, b.binary(ops.MUL, quotient, d))
-    for _ in range(2):
-        short = b.compare(ops.ULE, d, rest)
-        quotient = b.make(ops.ADDC, d.type, [quotient, constant(d.type, 0), short])
-        reduced = b.binary(ops.SUB, rest, d)
-        rest = b.binary(ops.UMIN, rest, reduced) if d.type is I32 else b.select(short, reduced, rest)
-    return quotient if wants_quotient else rest
+def _sign(b: Lowering, x: Value) -> Value:
+    return b.with_constant(ops.ASHR, words_of(b, x)[-1], 31)
 
 
-def _real(number: float) -> Value:
-    return constant(F32, float_bits(number, F32))
+def _suits_signed_product(b: Lowering, value: Value, n: Value, bits: int, divisor: int) -> bool:
+    """Otherwise the magnitude is divided, by one of the methods that only unsigned numbers have."""
+    if divisor == 0 or divisor >> (bits - 1):
+        return False
+    if divisor.bit_count() == 1 or value.flags & ops.EXACT or n.type is I32:
+        return True
+    is_alone = not _wants_quotient(value) and value.imm != HAS_QUOTIENT
+    return n.type.words == 2 and not (is_alone and has_piece_sum(b.chip, divisor, bits, n.level == SCALAR))
 
 
-def _estimate_32(b: Lowering, d: Value) -> Value:
-    inverse = b.machine("v_rcp_iflag_f32", F32, [b.convert(ops.UITOFP, F32, d)])
-    return b.convert(ops.FPTOUI, I32, b.binary(ops.FMUL, inverse, _real(2.0**32 - 512)))
+def _signed_by_constant(b: Lowering, value: Value, n: Value, divisor: int) -> Value:
+    size = abs(divisor)
+    if value.flags & ops.EXACT:
+        quotient = by_constant.exact_quotient(b, n, size, True)
+    else:
+        quotient = by_constant.signed_quotient(b, n, size)
+    if _wants_quotient(value):
+        quotient = b.convert(ops.SEXT, value.type, quotient)
+        return quotient if divisor > 0 else b.binary(ops.SUB, constant(value.type, 0), quotient)
+    type = whole_words(size.bit_length() + 1)
+    rest = by_constant.less_multiple(b, type, n, b.convert(ops.TRUNC, type, quotient), size)
+    return b.convert(ops.SEXT, value.type, rest)
 
 
-def _estimate_64(b: Lowering, d: Value) -> Value:
-    low, high = (b.convert(ops.UITOFP, F32, part) for part in words_of(b, d))
-    inverse = b.machine("v_rcp_f32", F32, [b.make(ops.FMA, F32, [high, _real(2.0**32), low])])
-    scaled = b.binary(ops.FMUL, inverse, _real(2.0**64 - 2.0**42))
-    return b.convert(ops.FPTOUI, I64, scaled)
+def _hoist_invariants(b: Lowering, start: int) -> None:
+    """Move what was made since `start` out of the loops that do not change it: above all the reciprocal."""
+    made = b.block.values[start:]
+    del b.block.values[start:]
+    for value in made:
+        home, loop = b.block, b.block.loop
+        while loop is not None and _is_invariant(value, loop):
+            before = loop.header.dominator
+            if before is None or before.loop is not loop.parent:
+                break
+            home, loop = before, loop.parent
+        value.block = home
+        home.values.insert(len(home.values) - int(home is not b.block), value)
+
+
+def _is_invariant(value: Value, loop: Loop) -> bool:
+    for arg in value.args:
+        home = arg.block
+        if home is not None and home.index >= loop.header.index:
+            return False
+    return True

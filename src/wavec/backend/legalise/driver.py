@@ -22,6 +22,7 @@ from wavec.backend.legalise.intrinsics import lower_intrinsic
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.memory_model import lower_fence
 from wavec.backend.legalise.operations import split
+from wavec.backend.legalise.pair_arithmetic import pair_arithmetic
 from wavec.backend.legalise.parts import composite, elements_of, flatten, part_types, unflatten
 from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import bare_edge
@@ -60,6 +61,7 @@ class _Legaliser(Lowering):
     def run(self) -> None:
         function = self.function
         self._survey()
+        pair_arithmetic(function, self.chip)
         self.position = function.position
         self.interface.lds_size = self.linkage.lds.size(function)
         bodies = [block.values for block in function.blocks]

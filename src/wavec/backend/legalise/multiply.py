@@ -1,47 +1,93 @@
-"""Products of any width, as products of words."""
+"""Products and multiply-adds of any width."""
 
 from __future__ import annotations
 
-from wavec.backend.legalise.integers import chain
+from wavec.backend.legalise.costs import Costs
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.parts import from_words, native, signed_width, unsigned_width, words_of
+from wavec.backend.legalise.parts import from_words, native, sign_extended, signed_width, unsigned_width, words_of
+from wavec.backend.legalise.product_sum import ProductSum, low_product
 from wavec.ir import ops
-from wavec.ir.types import I64, integer
+from wavec.ir.types import I64, Type, integer
 from wavec.ir.values import SCALAR, Value, constant
-from wavec.optimise.builder import boolean, word
+from wavec.optimise.fold import trailing_zeros
 
 
 def multiply(b: Lowering, x: Value, y: Value) -> Value:
-    if y.op == ops.CONST and y.imm.bit_count() == 1:
-        return b.with_constant(ops.SHL, x, y.imm.bit_length() - 1)
-    first, second = words_of(b, x), words_of(b, y)
-    count = len(first)
-    fits_unsigned = max(unsigned_width(first), unsigned_width(second)) <= 32
-    if count == 2 and not fits_unsigned and max(signed_width(first), signed_width(second)) <= 32:
-        return from_words(b, x.type, _full_product(b, ops.SMAD, first[0], second[0]))
-    total = [word(0)] * count
-    for row in range(count):
-        # The products of every other word do not overlap, so they are added in one chain.
-        for parity in (0, 1):
-            addend: list[Value] = []
-            for column in range(parity, count - row, 2):
-                if row + column == count - 1:
-                    addend.append(b.binary(ops.MUL, first[column], second[row]))
-                else:
-                    addend += _full_product(b, ops.UMAD, first[column], second[row])
-            total[row + parity :] = chain(b, False, total[row + parity :], addend, boolean(False))[:-1]
-    return from_words(b, x.type, total)
+    return multiply_add(b, x, y, constant(x.type, 0))
 
 
-def _full_product(b: Lowering, op: int, x: Value, y: Value) -> list[Value]:
-    high = b.binary(ops.UMULH if op == ops.UMAD else ops.SMULH, x, y)
-    stays_scalar = max(x.level, y.level) == SCALAR and b.has("s_mul_hi_u32")
-    if high.op not in (ops.UMULH, ops.SMULH) or stays_scalar or not b.has("v_mad_u64_u32"):
-        return [b.binary(ops.MUL, x, y), high]
-    return words_of(b, native(b, op, I64, [x, y, constant(I64, 0)]))
+def multiply_add(b: Lowering, x: Value, y: Value, z: Value) -> Value:
+    """x * y + z, all of one type."""
+    type = x.type
+    if x.op == ops.CONST:
+        x, y = y, x
+    if type.words == 1:
+        return _plus(b, from_words(b, type, [low_product(b, words_of(b, x)[0], words_of(b, y)[0], type.bits)]), z)
+    first, first_is_signed = _significant_words(b, x)
+    second, second_is_signed = _significant_words(b, y)
+    is_scalar = max(x.level, y.level) == SCALAR
+    if is_scalar and type.words == 2 and len(first) + len(second) > 2 and b.has("s_mul_u64") and not _is_shift(y):
+        return _plus(b, from_words(b, type, words_of(b, native(b, ops.MUL, I64, [x, y]))), z)
+    if y.op == ops.CONST:
+        shifted = _by_shifts(b, x, y.imm, _cost(Costs(b.chip, is_scalar), len(first), len(second), type, z))
+        if shifted is not None:
+            return _plus(b, shifted, z)
+    needed = 32 * (len(first) + len(second))
+    is_extended = (first_is_signed or second_is_signed) and needed < type.bits
+    total = ProductSum(b, needed if is_extended else type.bits)
+    total.add_product(first, second, first_is_signed, second_is_signed)
+    if is_extended:
+        return _plus(b, b.convert(ops.SEXT, type, from_words(b, integer(needed), total.words())), z)
+    total.add(words_of(b, z))
+    return from_words(b, type, total.words())
 
 
 def multiply_high(b: Lowering, op: int, x: Value, y: Value) -> Value:
     double, extension = integer(2 * x.type.bits), ops.ZEXT if op == ops.UMULH else ops.SEXT
-    product = b.binary(ops.MUL, b.convert(extension, double, x), b.convert(extension, double, y))
+    product = multiply(b, b.convert(extension, double, x), b.convert(extension, double, y))
     return b.convert(ops.TRUNC, x.type, b.with_constant(ops.LSHR, product, x.type.bits))
+
+
+def _plus(b: Lowering, product: Value, z: Value) -> Value:
+    return product if z.op == ops.CONST and z.imm == 0 else b.binary(ops.ADD, product, z)
+
+
+def _is_shift(factor: Value) -> bool:
+    return factor.op == ops.CONST and factor.imm.bit_count() == 1
+
+
+def _significant_words(b: Lowering, x: Value) -> tuple[list[Value], bool]:
+    """The words that are no mere extension, and whether that extension is by the sign."""
+    words = sign_extended(b, x) if x.op == ops.CONST else words_of(b, x)
+    unsigned, signed = max(1, (unsigned_width(words) + 31) >> 5), (signed_width(words) + 31) >> 5
+    return words[: min(signed, unsigned)], signed < unsigned
+
+
+def _cost(costs: Costs, first: int, second: int, type: Type, z: Value) -> int:
+    """Of multiplying so many words, less the adds that it saves."""
+    slots = 0 if z.op == ops.CONST and z.imm == 0 else -type.words if not costs.is_scalar else 0
+    for column in range(first):
+        full = max(0, min(second, type.words - 1 - column))
+        slots += full * costs.full_product() + (costs.low + 1 if full < second else 0)
+    return slots
+
+
+def _by_shifts(b: Lowering, x: Value, factor: int, limit: int) -> Value | None:
+    """The product by a power of two; or by the sum or difference of two, if that takes fewer slots than `limit`."""
+    type = x.type
+    if factor == 0:
+        return constant(type, 0)
+    low = trailing_zeros(factor, type.bits)
+    if factor == 1 << low:
+        return b.with_constant(ops.SHL, x, low)
+    for low_sign, high_sign in ((1, 1), (-1, 1), (1, -1)):
+        rest = high_sign * (factor - (low_sign << low)) & type.mask
+        high = trailing_zeros(rest, type.bits)
+        slots = type.words * (1 + int(low & 31 != 0) + int(rest != 0 and high & 31 != 0))
+        if rest.bit_count() <= 1 and slots < limit:
+            lower = b.with_constant(ops.SHL, x, low)
+            higher = b.with_constant(ops.SHL, x, high) if rest else constant(type, 0)
+            if high_sign < 0:
+                return b.binary(ops.SUB, lower, higher)
+            return b.binary(ops.ADD if low_sign > 0 else ops.SUB, higher, lower)
+    return None

@@ -6,7 +6,7 @@ from wavec.backend.legalise import conversions, integers, shifts
 from wavec.backend.legalise.divide import divide
 from wavec.backend.legalise.floats import float_operation
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.multiply import multiply, multiply_high
+from wavec.backend.legalise.multiply import multiply, multiply_add, multiply_high
 from wavec.backend.legalise.parts import flatten, from_words, native, unflatten, whole, words_of
 from wavec.ir import ops
 from wavec.ir.types import FLOAT, I1, I32
@@ -40,7 +40,9 @@ def _integer_operation(b: Lowering, value: Value) -> Value:
     op, args = value.op, value.args
     type = args[0].type
     if ops.UDIV <= op <= ops.SREM:
-        return divide(b, op, args[0], args[1])
+        return divide(b, value)
+    if op == ops.UMAD and type is value.type:
+        return multiply_add(b, args[0], args[1], args[2])
     if op in (ops.CTLZ, ops.CTTZ):
         return integers.count_bits(b, op, args[0], value.flags)
     if ops.UMAD <= op <= ops.UMAD_CARRY or (ops.SHL <= op <= ops.ASHR and args[1].type is not type):

@@ -153,7 +153,7 @@ class Cover:
             self._build(inner, term, match)
             return inner
         args = [self._argument(arg, match, user) for arg in term.args]
-        if term.op == ops.TUPLE or type.count > 1 or any(arg.op != ops.CONST for arg in args):
+        if term.op in (ops.TUPLE, ops.UNDEF) or type.count > 1 or any(arg.op != ops.CONST for arg in args):
             return Value(term.op, type, args, term.value)  # a modifier, a part or a pair
         numbers = [arg.imm for arg in args] + [0, 0]
         return constant(type, fold(term.op, type, args[0].type, numbers[0], numbers[1], numbers[2]))

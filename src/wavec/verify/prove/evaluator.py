@@ -153,6 +153,8 @@ class Evaluator:
         return floats.is_nan(a, x) | (self._written(a.convert(self._read(half, F16), 32), type) == x)
 
     def _operation(self, term: Term, type: Type) -> Outcome:
+        if term.op == ops.UNDEF:
+            return Outcome(self.unknowns.junk(self._constant(0, type)))
         args = [self.typed(arg) for arg in term.args]
         if term.op == ops.SELECT:
             outcome = self._select(*args)

@@ -77,7 +77,7 @@ INTEGER_MEANINGS: dict[int, Callable[..., Bits]] = {
     ops.BORROW: lambda a, x, y, borrow: a.less(x, y) | (borrow != 0) & (x == y),
     ops.UMULH: partial(integers.high_product, signed=False),
     ops.SMULH: partial(integers.high_product, signed=True),
-    ops.UMAD: lambda a, x, y, z: integers.wide_product(a, x, y, signed=False) + z,
+    ops.UMAD: lambda a, x, y, z: a.resize(x, a.width(z)) * a.resize(y, a.width(z)) + z,
     ops.SMAD: lambda a, x, y, z: integers.wide_product(a, x, y, signed=True) + z,
     ops.UMAD_CARRY: lambda a, x, y, z: a.less(~z, integers.wide_product(a, x, y, signed=False)),
     ops.UBFE: partial(_bit_field, signed=False),
