@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import composite, from_words, whole, words_of
 from wavec.ir import ops
 from wavec.ir.types import F32, F64, FLOAT, I1, I32, Type, integer
@@ -200,7 +200,7 @@ def _three_way_logic(b: Lowering, call: Value, args: list[Value]) -> Value:
     return issue_as(b, template, call.type, args[:3])
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     **{"amdgcn." + name: _one_opcode for name in _OPCODES},
     **{"amdgcn." + name: _dot_product for name in _DOT_PRODUCTS},
     "amdgcn.bitop3": _three_way_logic,

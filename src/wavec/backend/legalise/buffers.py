@@ -7,7 +7,7 @@ from typing import Final
 from wavec.backend.buffer_calls import BufferCall
 from wavec.backend.legalise.addresses import Address, address_of
 from wavec.backend.legalise.atomics import issue_atomic
-from wavec.backend.legalise.lowering import Lowering, legal_type
+from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.memory import Access, address_operands, issue_access, load, scalar_access, store
 from wavec.backend.legalise.memory_model import Ordering
 from wavec.backend.legalise.modes import Buffer, fat_pointer_parts, split_constant
@@ -135,7 +135,7 @@ def _into_lds(b: Lowering, access: Access, address: Address, target: Value, size
     return issued
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     "amdgcn.raw": lower_buffer_call,
     "amdgcn.struct": lower_buffer_call,
     "amdgcn.s.buffer.load": lower_scalar_buffer_load,

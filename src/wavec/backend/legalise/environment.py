@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.backend.convention import RETURN_ADDRESS
 from wavec.backend.legalise import inputs, stack
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering, legal_type
+from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import from_words, words_of
 from wavec.backend.legalise.pinned import Pinned
 from wavec.errors import CompileError
@@ -116,7 +116,7 @@ def _debug_trap(b: Lowering, call: Value, args: list[Value]) -> Value:
     return b.effect("s_trap", [word(3)]) if _has_trap_handler(b) else NO_OPERAND
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     "amdgcn.workitem.id": lambda b, call, _: inputs.workitem_id(b, "xyz".index(call.text[-1])),
     "amdgcn.workgroup.id": lambda b, call, _: inputs.workgroup_id(b, "xyz".index(call.text[-1])),
     "amdgcn.dispatch.ptr": lambda b, _, __: inputs.input_pair(b, "dispatch_ptr"),

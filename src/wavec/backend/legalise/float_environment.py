@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
 from wavec.backend.legalise.parts import from_words, words_of
 from wavec.ir import ops
 from wavec.ir.types import I32, I64
@@ -74,7 +74,7 @@ def _check_environment(b: Lowering, call: Value, environment: Value) -> None:
         b.refuse(f"llvm.{call.text} of {environment.type.name}")
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     "get.rounding": _get_rounding,
     "set.rounding": _set_rounding,
     "get.fpmode": _get_mode,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Final
 
 from wavec.backend.legalise.conversions import extend, to_word, truncate
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import composite, elements_of, from_words, words_of
 from wavec.backend.legalise.reals import (
     INFINITIES,
@@ -142,7 +142,7 @@ def _to_half_bits(b: Lowering, call: Value, x: Value) -> list[Value]:
     return [from_words(b, I16, words_of(b, truncate(b, F16, x)))]
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     "frexp": _each_element(_frexp),
     "modf": _each_element(_modf),
     "sincos": _each_element(_sincos),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.legalise.lowering import Lowering, legal_type
+from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of
 from wavec.ir import ops
 from wavec.ir.types import STRUCT, VECTOR, Type
@@ -68,7 +68,7 @@ def _any_value(b: Lowering, call: Value, args: list[Value]) -> Value:
     return undef(legal_type(call.type))
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     **dict.fromkeys(INTEGER_FORMULAS, _by_formula),
     "amdgcn.dead": _any_value,
     "annotation": _first_argument,

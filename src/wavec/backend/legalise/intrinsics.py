@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Final
 
 from wavec.backend.legalise import (
@@ -18,10 +17,8 @@ from wavec.backend.legalise import (
     special_accesses,
     wave_control,
 )
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.ir.values import Value
-
-Handler = Callable[[Lowering, Value, list[Value]], Value]  # takes the call and its legalised arguments
 
 # By name without `llvm.`, or by its first dotted words. The longest key that fits wins.
 _HANDLERS: Final[dict[str, Handler]] = {

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.legalise.lowering import Lowering, legal_type
+from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import flatten, from_words, unflatten, whole, words_of
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, integer
@@ -203,7 +203,7 @@ def _vote_in_quads(b: Lowering, call: Value, args: list[Value]) -> Value:
     return lanes_of(b, b.machine(f"s_wqm_b{b.chip.wave_size}", votes.type, [votes]))
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     "amdgcn.ballot": _ballot,
     "amdgcn.inverse.ballot": _inverse_ballot,
     "amdgcn.icmp": _compare_lanes,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final, NoReturn
 
 from wavec.backend.linkage import Linkage
@@ -94,3 +95,6 @@ class Lowering(Builder):
 
     def effect(self, name: str, args: list[Value]) -> Value:
         return self.issue(self.instruction(name), VOID, args, ops.WRITES)
+
+
+Handler = Callable[[Lowering, Value, list[Value]], Value]  # of an intrinsic: takes the call and its legalised arguments

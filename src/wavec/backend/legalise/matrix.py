@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import from_words, whole, words_of
 from wavec.ir import ops
 from wavec.ir.types import integer
@@ -33,4 +33,4 @@ def _opcode_name(b: Lowering, intrinsic: str) -> str:
     return plain if b.has(plain) else spaced
 
 
-HANDLERS: Final = {"amdgcn.mfma": lower_matrix, "amdgcn.wmma": lower_matrix}
+HANDLERS: Final[dict[str, Handler]] = {"amdgcn.mfma": lower_matrix, "amdgcn.wmma": lower_matrix}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import native
 from wavec.ir import ops
 from wavec.ir.types import F32, V2F16
@@ -38,4 +38,4 @@ def _pack_toward_zero(b: Lowering, call: Value, args: list[Value]) -> Value:
     return b.machine("s_cvt_pk_rtz_f16_f32" if is_scalar else "v_cvt_pk_rtz_f16_f32", V2F16, args)
 
 
-HANDLERS: Final = {"amdgcn.fmed3": _median, "amdgcn.cvt.pkrtz": _pack_toward_zero}
+HANDLERS: Final[dict[str, Handler]] = {"amdgcn.fmed3": _median, "amdgcn.cvt.pkrtz": _pack_toward_zero}

@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.atomics import issue_atomic
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.memory import Access, issue_access
 from wavec.backend.legalise.modes import lds_base
 from wavec.backend.legalise.parts import from_words, words_of
@@ -55,7 +55,7 @@ def _drop_hint(b: Lowering, call: Value, args: list[Value]) -> Value:
     return undef(VOID)
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     **dict.fromkeys(_TRANSPOSED, _transposed_load),
     **{f"amdgcn.{space}.atomic.{name}": _named_atomic for space in ("global", "flat") for name in _ATOMICS},
     "amdgcn.ds.append": _counter,
