@@ -23,7 +23,7 @@ def _sine_of_turns(turns: Term) -> Term:
     return np.where(turns == 0, turns, np.sin(2 * np.pi * folded))
 
 
-_FUNCTIONS: dict[str, Callable[[Term], Term]] = {
+FUNCTIONS: dict[str, Callable[[Term], Term]] = {
     "rcp": np.reciprocal,
     "sqrt": np.sqrt,
     "rsq": lambda x: 1 / np.sqrt(x),
@@ -37,7 +37,7 @@ _FUNCTIONS: dict[str, Callable[[Term], Term]] = {
 def approximate(a: Algebra, x: Term, name: str) -> Term:
     def compute(bits: Term) -> Term:
         value = as_float(bits)
-        return as_bits(_FUNCTIONS[name](value.astype(np.float64)).astype(value.dtype))
+        return as_bits(FUNCTIONS[name](value.astype(np.float64)).astype(value.dtype))
 
     return a.opaque(name, a.width(x), compute, x)
 
