@@ -285,6 +285,8 @@ class GraphBuilder:
         if life is not None and life.used:
             self._new_value(word, life, node)
             node.growth += _weight(word)
+        elif life is None:  # pinned to a register, such as VCC
+            self._new_value(word, None, node)
 
 
 def _loop_updates(liveness: Liveness) -> dict[int, list[tuple[Operand, Operand]]]:
