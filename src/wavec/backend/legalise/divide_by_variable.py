@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.legalise.conversions import real
 from wavec.backend.legalise.costs import NEVER, Costs
 from wavec.backend.legalise.divide_by_constant import bounded, reduced_once
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.multiply import multiply_add
 from wavec.backend.legalise.parts import from_words, unsigned_width, words_of
+from wavec.backend.legalise.reals import real
 from wavec.ir import ops
 from wavec.ir.types import F32, I32, I64
 from wavec.ir.values import SCALAR, UNIFORM_VECTOR, Value, constant
