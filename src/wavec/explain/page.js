@@ -5,6 +5,7 @@ const facts = JSON.parse(byId("facts").textContent);
 const ROW_HEIGHT = 18;
 const CHUNK_ROWS = 100;
 const LONGEST_ROW = 2000; // characters; a table's initialiser may have millions
+const VISIBLE_CHAIN = 6;
 const LONGEST_CHAIN = 12;
 const MOST_LINKS = 30;
 const BANKS = ["VGPRs", "AGPRs", "SGPRs"];
@@ -118,10 +119,12 @@ function whyDivergent(line) {
     chain.push({ at, text });
   }
   const show = ({ at, text }) => element("p", "step", linkTo(at), text, quote(at));
-  if (chain.length <= LONGEST_CHAIN) return chain.map(show);
+  if (chain.length <= VISIBLE_CHAIN) return chain.map(show);
+  const origin = element("p", "", "It starts at ", ...show(chain.at(-1)).childNodes);
+  if (chain.length <= LONGEST_CHAIN) return [origin, ...chain.map(show)];
   const half = LONGEST_CHAIN / 2;
   const gap = element("p", "step", `… ${counted(chain.length - LONGEST_CHAIN, "more step")} …`);
-  return [...chain.slice(0, half).map(show), gap, ...chain.slice(-half).map(show)];
+  return [origin, ...chain.slice(0, half).map(show), gap, ...chain.slice(-half).map(show)];
 }
 
 for (const listing of [byId("ir"), byId("assembly")]) {

@@ -12,6 +12,7 @@ from wavec.rules.language import FACT, LITERAL, MACHINE, OPERATION, SELECT, VARI
 
 _RULES = {rule.name: rule for rule in ALL_RULES}
 _FREE = (ops.BITCAST, ops.WIDEN, ops.NARROW, ops.WORD, ops.TUPLE, ops.FNEG)  # these need no instruction
+_LOGIC = (ops.AND, ops.OR, ops.XOR)  # in hashes and ciphers most lines would be near misses
 _KNOWLEDGE = (conditions.KNOWN_ZEROS, conditions.KNOWN_ONES, conditions.SIGN_BITS, conditions.NEVER_NAN)
 
 
@@ -37,9 +38,10 @@ def notes_from(remarks: list[Remark], everything: bool = False) -> list[Note]:
     notes: dict[object, Note] = {}
     for remark in sorted(remarks, key=lambda remark: remark.position):
         note = Note(remark.position, remark.rule, remark.missed_because)
-        if everything or not (note.missed_because or _is_routine(_RULES[note.rule], remark.stage)):
+        rule = _RULES[remark.rule]
+        if everything or not (note.missed_because or _is_routine(rule, remark.stage)):
             notes[note] = note
-        elif note.missed_because and (note.position, note.rule) not in applied:  # a later stage may have applied it
+        elif note.missed_because and rule.pattern.op not in _LOGIC and (note.position, note.rule) not in applied:
             notes.setdefault((note.position, note.missed_because), note)
     return list(notes.values())
 
