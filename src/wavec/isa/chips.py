@@ -111,6 +111,7 @@ class Chip:
         self.has_scratch_without_address = cdna3 or level >= 1030
         self.has_scratch_with_both_addresses = cdna3 or generation >= 11
         self.has_aperture_registers = generation >= 9
+        self.has_16_lds_banks = "16-lds-banks" in traits
         self.has_images = not cdna3
         self.has_dwordx3 = generation >= 7
         self.has_scalar_dwordx3 = generation >= 12

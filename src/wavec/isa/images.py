@@ -12,7 +12,7 @@ from wavec.isa.operands import Operand, physical
 # By the value of the `dim` field.
 DIMENSIONS: Final = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"]
 _COORDINATES: Final = [1, 2, 3, 3, 2, 3, 3, 4]
-_GRADIENTS: Final = [1, 2, 3, 2, 1, 2, 2, 2]  # in each of the two directions
+GRADIENTS: Final = [1, 2, 3, 2, 1, 2, 2, 2]  # in each of the two directions
 
 
 def data_words(instruction: Instruction, chip: Chip) -> int:
@@ -40,7 +40,7 @@ def address_words(instruction: Instruction) -> int:
     coordinates = 1 if "resinfo" in parts else _COORDINATES[dim] + ("l" in parts or "cl" in parts or "mip" in parts)
     words = ((coordinates + 1) // 2 if a16 else coordinates) + ("o" in parts) + ("b" in parts) + ("c" in parts)
     if "d" in parts or "cd" in parts:
-        words += 2 * ((_GRADIENTS[dim] + 1) // 2 if "g16" in parts else _GRADIENTS[dim])
+        words += 2 * ((GRADIENTS[dim] + 1) // 2 if "g16" in parts else GRADIENTS[dim])
     return words
 
 

@@ -15,8 +15,8 @@ Memory sources have one order on all chips, with OFF for an address part that is
 An atomic that returns its result is an opcode of its own: `ds_add_rtn_u32`, `global_atomic_add_u32_rtn`. So is
 a load into LDS: `buffer_load_lds_b32`. An opcode that exchanges two registers has both as results and as sources.
 
-Any VALU opcode with one result also exists as NAME_tied. It encodes the same, and has the result's old value as a
-last, tied source: for DPP that skips lanes, and for results that fill only part of a register.
+Any VALU or image opcode with one result also exists as NAME_tied. It encodes the same, and has the result's old value
+as a last, tied source: for DPP that skips lanes, results that fill only part of a register, and missing texels.
 """
 
 from __future__ import annotations

@@ -196,7 +196,7 @@ class OpcodeTable:
 
 def _with_tied_result(plain: Opcode) -> Opcode | None:
     """Turns a newly built opcode into its NAME_tied."""
-    if plain.unit != opcode.VALU or len(plain.defs) != 1 or plain.tied >= 0:
+    if plain.unit not in (opcode.VALU, opcode.IMAGE) or len(plain.defs) != 1 or plain.tied >= 0:
         return None
     result = plain.defs[0]
     old_value = Slot(result.type, result.size, result.banks)

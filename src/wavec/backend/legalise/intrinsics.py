@@ -11,9 +11,12 @@ from wavec.backend.legalise import (
     float_environment,
     float_intrinsics,
     generic,
+    graphics,
+    images,
     lanes,
     matrix,
     medians,
+    small_floats,
     special_accesses,
     wave_control,
 )
@@ -29,9 +32,12 @@ _HANDLERS: Final[dict[str, Handler]] = {
     **float_intrinsics.HANDLERS,
     **arithmetic.HANDLERS,
     **generic.HANDLERS,
+    **graphics.HANDLERS,
+    **images.HANDLERS,
     **lanes.HANDLERS,
     **matrix.HANDLERS,
     **medians.HANDLERS,
+    **small_floats.HANDLERS,
     **wave_control.HANDLERS,
 }
 

@@ -101,7 +101,7 @@ def _lane_number(b: Lowering, lane: Value) -> Value:
 
 def _write_lane(b: Lowering, call: Value, args: list[Value]) -> Value:
     lane, new, old = _lane_number(b, args[1]), _words(b, args[0]), _words(b, args[2])
-    if _lanes_may_have_parted(b):  # the lane may be elsewhere, with another value in the same register
+    if lanes_may_have_parted(b):  # the lane may be elsewhere, with another value in the same register
         type = integer(b.chip.wave_size)
         number = b.convert(ops.ZEXT, type, b.with_constant(ops.AND, lane, type.bits - 1))
         chosen = lanes_of(b, b.binary(ops.SHL, constant(type, 1), number))
@@ -112,7 +112,7 @@ def _write_lane(b: Lowering, call: Value, args: list[Value]) -> Value:
     return _result(b, call, args[0], words)
 
 
-def _lanes_may_have_parted(b: Lowering) -> bool:
+def lanes_may_have_parted(b: Lowering) -> bool:
     if any(loop.divergent for loop in b.function.loops):
         return True
     return any(block.values[-1].level == DIVERGENT for block in b.function.blocks[: b.block.index])
