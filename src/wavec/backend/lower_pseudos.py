@@ -66,6 +66,7 @@ def _lower_entry(lowering: Lowering, block: MachineBlock) -> list[Instruction]:
     """Takes p_entry out of the block, and returns the code that makes scratch usable."""
     function = lowering.function
     block.instructions.pop(0)
+    prologue.set_up_lanes(lowering)
     if function.kind != CALLABLE and frame.uses_scratch_resource(function):
         prologue.set_up_scratch(lowering, block.instructions)
     return lowering.code

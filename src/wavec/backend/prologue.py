@@ -38,6 +38,27 @@ def _add_to_address(lowering: Lowering, target: int, base: int, offset: Operand)
     lowering.emit("s_addc_u32", [physical(target + 1)], [physical(base + 1), immediate(0)])
 
 
+def set_up_lanes(lowering: Lowering) -> None:
+    """In a shader. It comes before any copy of an input, which would miss the lanes that it adds."""
+    function = lowering.function
+    interface, size = function.interface, function.chip.mask_words
+    lanes, bits = physical(EXEC, size), 32 * size
+    if interface.initial_lanes >= 0:
+        for index in range(size):
+            lowering.move(physical(EXEC + index), immediate(interface.initial_lanes >> 32 * index & 0xFFFFFFFF))
+    if interface.lane_count_input >= 0:
+        count, field = physical(interface.first_free_sgpr()), immediate(interface.lane_count_shift | 7 << 16)
+        function.sgprs = max(function.sgprs, count.register + 1)
+        lowering.emit("s_bfe_u32", [count], [physical(interface.lane_count_input), field])
+        lowering.emit(f"s_bfm_b{bits}", [lanes], [count, immediate(0)])
+        lowering.emit("s_cmp_eq_u32", [], [count, immediate(bits)])  # s_bfm takes its width modulo that
+        lowering.emit(f"s_cselect_b{bits}", [lanes], [immediate((1 << bits) - 1, size), lanes])
+    if interface.live_lanes >= 0:
+        function.sgprs = max(function.sgprs, interface.live_lanes + size)
+        lowering.emit(f"s_mov_b{bits}", [physical(interface.live_lanes, size)], [lanes])
+        lowering.emit(f"s_wqm_b{bits}", [lanes], [lanes])
+
+
 def set_up_scratch(lowering: Lowering, code: list[Instruction]) -> None:
     """In a kernel or shader. `code` starts with the copy that moves its inputs away from where the resource goes."""
     function = lowering.function

@@ -67,8 +67,17 @@ class Interface:
         self.allocated_pixel_inputs = 1  # the SPI_PS_INPUT_ADDR bits
         self.shader_sgprs = 0  # that a shader's arguments take, used or not
         self.shader_vgprs = 0
+        # How a shader sets exec before all else.
+        self.live_lanes = -1  # the SGPR that takes the starting mask, which is then widened to whole quads
+        self.initial_lanes = -1  # a mask
+        self.lane_count_input = -1  # the SGPR with the number of lanes to start with, in seven bits
+        self.lane_count_shift = 0
         self.table_address_high = -1  # of PAL's global table; -1 if it is that of the code
         self.details: dict[str, str | int | list[int]] = {}  # a kernel's other metadata keys, such as language
+
+    def first_free_sgpr(self) -> int:
+        """In a shader: an even one, past its arguments, the wave's scratch offset and the scratch resource."""
+        return max(6, (self.shader_sgprs + 2) & -2)
 
     def input_register(self, name: str) -> int:
         """The first SGPR of an enabled input; for "", the number of user SGPRs."""

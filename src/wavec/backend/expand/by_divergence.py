@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.backend.buffer_calls import BUFFER_FAMILIES, BufferCall
 from wavec.backend.expand.atomics import expand_atomic, is_one_instruction
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.fat_pointers import expand_fat_access, hides_its_resource
 from wavec.backend.expand.waterfall import with_uniform_arguments
 from wavec.backend.expand.wave_atomics import combine_in_wave, is_worth_combining
+from wavec.backend.expand.wave_reduce import WAVE_REDUCE, expand_wave_reduce
+from wavec.backend.image_calls import IMAGE_FAMILY, ImageCall
 from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module
 from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant
 from wavec.target import Target
+
+_OTHER_CALLS: Final = ("amdgcn.load.to.lds", WAVE_REDUCE)
 
 
 def expand_by_divergence(module: Module, function: Function, target: Target) -> bool:
@@ -43,7 +49,7 @@ def _is_candidate(value: Value) -> bool:
         return value.args[0].level == DIVERGENT
     if value.op <= ops.STORE:
         return value.args[0].type.space >= types.BUFFER_POINTER
-    return value.op <= ops.CMPXCHG or bool(_scalar_arguments(value)) or value.text == "amdgcn.load.to.lds"
+    return value.op <= ops.CMPXCHG or bool(_scalar_arguments(value)) or value.text.startswith(_OTHER_CALLS)
 
 
 def _scalar_arguments(call: Value) -> list[int]:
@@ -53,12 +59,16 @@ def _scalar_arguments(call: Value) -> list[int]:
     if call.text.startswith(BUFFER_FAMILIES):
         form = BufferCall(call)
         return [form.resource, form.scalar_offset]
+    if call.text.startswith(IMAGE_FAMILY):
+        return ImageCall(call).scalar_arguments()
     return [0] if call.text == "amdgcn.s.buffer.load" else []
 
 
 def _expansion_of(c: Cursor, value: Value, block: Block) -> Expansion | None:
     if value.op == ops.ALLOCA:
         return _for_the_greediest_lane
+    if value.op == ops.INTRINSIC and value.text.startswith(WAVE_REDUCE):
+        return expand_wave_reduce
     if any(value.args[place].level == DIVERGENT for place in _scalar_arguments(value)):
         return _in_waterfall
     if hides_its_resource(value.args[0]) and not value.text.startswith(BUFFER_FAMILIES):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.masked import expand_masked
+from wavec.backend.expand.quads import expand_quads
 from wavec.backend.expand.remainder import expand_remainder
 from wavec.backend.expand.divide import expand_division, needs_blocks
 from wavec.backend.expand.transfers import TRANSFERS, expand_transfer
@@ -18,6 +19,8 @@ from wavec.target import Target
 
 
 def expand(module: Module, function: Function, target: Target) -> None:
+    if target.is_shader:
+        expand_quads(Cursor(module, function, target))
     wanted: dict[Value, Expansion] = {}
     for block in function.blocks:
         for value in block.values:

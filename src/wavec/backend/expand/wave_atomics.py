@@ -11,9 +11,10 @@ from typing import Final
 from wavec.backend.buffer_calls import BufferCall
 from wavec.backend.expand.atomics import BINARY_OPS, expand_atomic
 from wavec.backend.expand.cursor import Cursor
+from wavec.backend.expand.wave_reduce import repeated, scan
 from wavec.backend.memory_forms import kind_of
 from wavec.ir import ops, types
-from wavec.ir.types import I1, I32, I64, Type
+from wavec.ir.types import I1, I32, I64
 from wavec.ir.values import DIVERGENT, Block, Value, constant, undef
 
 _KINDS: Final = ("add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
@@ -70,9 +71,9 @@ def combine_in_wave(c: Cursor, atomic: Value) -> Value:
     rank = _lanes_below(c, active)
     is_first = c.compare(ops.EQ, rank, constant(I32, 0))
     if data.level == DIVERGENT:
-        total, below = _scan(c, ops.ADD if op == ops.SUB else op, data, active)
+        total, below = scan(c, ops.ADD if op == ops.SUB else op, data, active)
     else:
-        total, below = _repeated(c, op, data, c.resize(c.emit(ops.CTPOP, active.type, [active]), I32)), None
+        total, below = repeated(c, op, data, c.resize(c.emit(ops.CTPOP, active.type, [active]), I32)), None
     others = c.begin_if(is_first)
     atomic.args[place] = total
     old = expand_atomic(c, atomic) if atomic.op == ops.ATOMIC else c.repeat(atomic, atomic.args)
@@ -82,7 +83,7 @@ def combine_in_wave(c: Cursor, atomic: Value) -> Value:
     old = c.intrinsic("amdgcn.readfirstlane", type, [c.phi([old, undef(type)])], ops.CONVERGENT)
     if below is None and op not in (ops.ADD, ops.SUB, ops.XOR):
         return c.select(is_first, old, c.binary(op, old, data))
-    return c.binary(op, old, _repeated(c, op, data, rank) if below is None else below)
+    return c.binary(op, old, repeated(c, op, data, rank) if below is None else below)
 
 
 def _lanes_below(c: Cursor, active: Value) -> Value:
@@ -90,30 +91,3 @@ def _lanes_below(c: Cursor, active: Value) -> Value:
     if active.type is I64:
         rank = c.intrinsic("amdgcn.mbcnt.hi", I32, [c.resize(c.with_constant(ops.LSHR, active, 32), I32), rank])
     return rank
-
-
-def _repeated(c: Cursor, op: int, data: Value, count: Value) -> Value:
-    """The operand that does the same as `count` times `data`. For the idempotent operations, `count` is not zero."""
-    if op not in (ops.ADD, ops.SUB, ops.XOR):
-        return data
-    return c.binary(ops.MUL, data, c.resize(c.with_constant(ops.AND, count, 1) if op == ops.XOR else count, data.type))
-
-
-def _scan(c: Cursor, op: int, data: Value, active: Value) -> tuple[Value, Value | None]:
-    """All lanes' data combined, and for each lane that of the lanes below it."""
-    type = data.type
-    header = c.begin_loop()
-    left, total, below = c.phi([active]), c.phi([_identity(op, type)]), c.phi([undef(type)])
-    lane = c.emit(ops.CTTZ, left.type, [left], 0, ops.ZERO_POISON)
-    index = c.resize(lane, I32)
-    below.args.append(c.intrinsic("amdgcn.writelane", type, [total, index, below], ops.CONVERGENT))
-    total.args.append(c.binary(op, total, c.intrinsic("amdgcn.readlane", type, [data, index], ops.CONVERGENT)))
-    left.args.append(c.binary(ops.XOR, left, c.binary(ops.SHL, constant(left.type, 1), lane)))
-    c.end_loop(header, c.compare(ops.EQ, left.args[1], constant(left.type, 0)))
-    return total.args[1], below.args[1]
-
-
-def _identity(op: int, type: Type) -> Value:
-    if op in (ops.SMIN, ops.SMAX):
-        return constant(type, (type.mask >> 1) + (op == ops.SMAX))
-    return constant(type, -1 if op in (ops.AND, ops.UMIN) else 0)

@@ -143,7 +143,6 @@ def _classify(b: Lowering, call: Value, args: list[Value]) -> Value:
 def _scale_for_division(b: Lowering, call: Value, args: list[Value]) -> Value:
     type = args[0].type
     name = first_opcode(b, call, [f"v_div_scale_f{type.bits}"])
-    # The first source must be the very register of one of the others, so no sign may fold into just one of them.
     sources = [args[0] if args[2].imm else args[1], args[1], args[0]]
     results = [b.machine(name, type, sources.copy()), b.machine(name, I1, sources, 1)]
     return composite(ops.AGGREGATE, call.type, results)

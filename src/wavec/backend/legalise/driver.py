@@ -18,6 +18,7 @@ from wavec.backend.legalise import (
 )
 from wavec.backend.legalise.atomics import lower_atomic
 from wavec.backend.legalise.branches import branch_condition
+from wavec.backend.legalise.images import drop_unused_components
 from wavec.backend.legalise.intrinsics import lower_intrinsic
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.memory_model import lower_fence
@@ -81,6 +82,8 @@ class _Legaliser(Lowering):
         function.blocks[0].values[:0] = self.inputs.values()
         function.arguments = []
         remove_dead_values(function)
+        if self.reads_images:
+            drop_unused_components(function)
         inputs.note_inputs(self)
         if self.uses_hidden_arguments:
             argument_metadata.add_hidden_arguments(self)

@@ -1,20 +1,21 @@
-"""Exports, and the interpolation of a pixel's attributes."""
+"""Exports, the interpolation of a pixel's attributes, and the lanes that a shader runs."""
 
 from __future__ import annotations
 
 from typing import Final
 
+from wavec.backend.expand.quads import KEEP_LANES, LIVE_AT_START, NULL_TARGET
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
-from wavec.backend.legalise.lanes import lanes_may_have_parted
+from wavec.backend.legalise.lanes import lanes_may_have_parted, lanes_of
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
-from wavec.backend.legalise.parts import whole
+from wavec.backend.legalise.parts import joined, whole
 from wavec.ir import ops
 from wavec.ir.types import VOID
-from wavec.ir.values import DIVERGENT, Value
+from wavec.ir.values import DIVERGENT, SCALAR, Value
 from wavec.isa.instruction import Instruction
+from wavec.mir.function import SHADER
 from wavec.optimise.builder import word
 
-NULL_TARGET: Final = 9
 _NO_WAIT: Final = 7  # in wait_exp
 
 
@@ -97,7 +98,39 @@ def _load_parameter(b: Lowering, call: Value, args: list[Value]) -> Value:
     return _for_each_pixel(b, call, template, args if len(args) == 1 else [_attribute(args[0], args[1]), args[2]])
 
 
+def _live_at_start(b: Lowering, call: Value, args: list[Value]) -> Value:
+    first = b.interface.live_lanes = b.interface.first_free_sgpr()
+    return lanes_of(b, joined(b, [b.register_input(first + index) for index in range(b.chip.mask_words)]))
+
+
+def _keep_lanes(b: Lowering, call: Value, args: list[Value]) -> Value:
+    return b.effect(f"s_and_saveexec_b{b.chip.wave_size}", args)
+
+
+def _start_with_lanes(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if b.output.kind != SHADER or lanes_may_have_parted(b):
+        b.refuse(f"llvm.{call.text} other than at the start of a shader")
+    if len(args) == 1:
+        b.interface.initial_lanes = args[0].imm
+    elif args[0].op == ops.INPUT and args[0].level == SCALAR:
+        b.interface.lane_count_input, b.interface.lane_count_shift = args[0].imm, args[1].imm & 31
+    else:
+        b.refuse("a number of lanes that is no scalar argument")
+    return NO_OPERAND
+
+
+def _in_quads(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if call.text != "amdgcn.softwqm" and b.output.kind != SHADER:
+        b.refuse(f"llvm.{call.text} outside a shader")
+    return args[0]
+
+
 HANDLERS: Final = {
+    KEEP_LANES: _keep_lanes,
+    LIVE_AT_START: _live_at_start,
+    "amdgcn.init.exec": _start_with_lanes,
+    "amdgcn.softwqm": _in_quads,
+    "amdgcn.wqm": _in_quads,
     "amdgcn.exp": _export,
     "amdgcn.interp": _interpolate,
     "amdgcn.interp.inreg": _interpolate_in_registers,

@@ -153,6 +153,7 @@ def _read(
     if control >> 1 and b.chip.generation >= 12 and not form.has_sampler:
         b.refuse("lwe without a sampler")
     count = images.data_words(template, b.chip) + int(control == 2)
+    b.reads_images = True
     zeros = [joined(b, [word(0)] * count)] if has_status else []
     words = words_of(b, _issue(b, template, address, others + zeros, count))
     data = words[:-1] if has_status else words

@@ -46,6 +46,7 @@ class Lowering(Builder):
         self.forced_inputs: list[str] = []  # to enable though no INPUT names them
         self.roots: dict[Value, Value] = {}  # the SQRT that each expanded square root stands for
         self.uses_hidden_arguments = False
+        self.reads_images = False
 
     def legal(self, value: Value) -> Value:
         """What stands for a value of the original function."""

@@ -5,17 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.backend.legalise.arithmetic import first_opcode
-from wavec.backend.legalise.lanes import ballot
-from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type
-from wavec.backend.legalise.parts import from_words, whole, words_of
+from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.parts import from_words, whole
 from wavec.ir import ops
 from wavec.ir.types import I32, I64, VOID
 from wavec.ir.values import Value
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import FIELD
-from wavec.isa.operands import EXEC, FIRST_TTMP, FLAT_SCRATCH, M0
 from wavec.mir import pseudo
-from wavec.optimise.builder import boolean, word
+from wavec.optimise.builder import word
 
 # Each is the opcode of the same name, or of that name and its result's width. A further argument goes in M0.
 _SCALAR_OPCODES: Final = """
@@ -23,10 +21,6 @@ s.barrier.signal.isfirst s.dcache s.decperflevel s.get.barrier.state s.get.wavei
 s.memrealtime s.memtime s.nop s.quadmask s.sendmsg s.sendmsghalt s.sethalt s.setprio s.sleep s.ttracedata s.wait
 s.waitcnt s.wqm
 """
-_REGISTERS: Final = {
-    "m0": M0, "exec": EXEC, "exec_lo": EXEC, "exec_hi": EXEC + 1,
-    "flat_scratch": FLAT_SCRATCH, "flat_scratch_lo": FLAT_SCRATCH, "flat_scratch_hi": FLAT_SCRATCH + 1,
-}  # fmt: skip
 _WORKGROUP_BARRIER: Final = -1
 _GET_REALTIME: Final = 0x83  # a message
 _CYCLES: Final = 29  # a hardware register; on gfx12 the next one holds the upper word
@@ -109,25 +103,7 @@ def _read_steady_clock(b: Lowering, call: Value, args: list[Value]) -> Value:
     return b.issue(b.instruction(name), I64, [] if name == "s_memrealtime" else [word(_GET_REALTIME)], ops.WRITES)
 
 
-def _read_register(b: Lowering, call: Value, args: list[Value]) -> Value:
-    name, type = args[0].text, legal_type(call.type)
-    register = _REGISTERS.get(name, -1)
-    is_absent = name.startswith("flat") and not 7 <= b.chip.generation <= 9
-    if register < 0 or is_absent or type.bits != (64 if name in ("exec", "flat_scratch") else 32):
-        b.refuse(f"reading {name} as {type.name}")
-    if name.startswith("exec"):
-        return from_words(b, type, [*words_of(b, ballot(b, boolean(True))), word(0)][register - EXEC :][: type.words])
-    source = Value(ops.INPUT, type, [], register)
-    return b.issue(b.instruction(f"s_mov_b{type.bits}"), type, [source], ops.WRITES)
-
-
-def _wave_id(b: Lowering, call: Value, args: list[Value]) -> Value:
-    if not b.chip.has_architected_sgprs:
-        b.refuse(f"llvm.{call.text}")
-    return b.make(ops.UBFE, I32, [b.register_input(FIRST_TTMP + 8), word(25), word(5)])
-
-
-HANDLERS: Final[dict[str, Handler]] = {
+HANDLERS: Final = {
     **{"amdgcn." + name: _scalar_instruction for name in _SCALAR_OPCODES.split()},
     "amdgcn.iglp.opt": _ignore_hint,
     "amdgcn.s.barrier": _barrier,
@@ -139,9 +115,6 @@ HANDLERS: Final[dict[str, Handler]] = {
     "amdgcn.sched.barrier": _order_everything,
     "amdgcn.sched.group.barrier": _ignore_hint,
     "amdgcn.wave.barrier": _order_memory,
-    "amdgcn.wave.id": _wave_id,
-    "read_register": _read_register,
-    "read_volatile_register": _read_register,
     "readcyclecounter": _read_cycles,
     "readsteadycounter": _read_steady_clock,
 }
