@@ -8,6 +8,7 @@ from typing import Final
 from wavec.backend.allocate import allocate
 from wavec.backend.dual_issue import pair_instructions
 from wavec.backend.fold_clamp import fold_clamp
+from wavec.backend.fold_dpp import fold_dpp
 from wavec.backend.hazards import fix_hazards
 from wavec.backend.hints import insert_hints
 from wavec.backend.job import Job, add_source_lines, finish_module, start_module
@@ -37,6 +38,7 @@ IR_PASSES: Final[dict[str, Callable[[Job], None]]] = {
 }
 MACHINE_PASSES: Final[dict[str, Callable[[MachineFunction], None]]] = {
     "fold-clamp": fold_clamp,
+    "fold-dpp": fold_dpp,
     "schedule": schedule,
     "allocate": allocate,
     "lower-pseudos": lower_pseudos,
@@ -46,7 +48,7 @@ MACHINE_PASSES: Final[dict[str, Callable[[MachineFunction], None]]] = {
     "hazards": fix_hazards,
     "hints": insert_hints,
 }
-OPTIONAL_PASSES: Final = ("combine", "schedule", "dual-issue", "hints")  # left out at -O0
+OPTIONAL_PASSES: Final = ("combine", "fold-dpp", "schedule", "dual-issue", "hints")  # left out at -O0
 PASS_NAMES: Final = [*MODULE_PASSES, *IR_PASSES, "select", *MACHINE_PASSES]
 
 

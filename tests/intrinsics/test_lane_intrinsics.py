@@ -81,3 +81,38 @@ def test_in_whole_waves(opcode, mcpu):
 def test_a_ballot_of_a_comparison_in_its_block_is_free():
     body = f"%c = icmp ugt i32 %x, %n\n%r = call i32 @llvm.amdgcn.ballot.i32(i1 %c)\n{STORE}"
     assert not opcodes(checked(kernel(body), "gfx1100"))["s_and_b32"]
+
+
+def permuted_then(operation, old, rows):
+    return in_some_lanes(
+        f"%d = call i32 @llvm.amdgcn.update.dpp.i32(i32 {old}, i32 %x, i32 274, i32 {rows}, i32 15, i1 false)\n"
+        f"%v = {operation}"
+    )
+
+
+@pytest.mark.parametrize("mcpu", ["gfx942", "gfx1100"])
+@pytest.mark.parametrize(
+    ("operation", "old", "rows", "folds"),
+    [
+        ("add i32 %d, %lane", 0, 15, True),
+        ("sub i32 %lane, %d", 0, 5, True),
+        ("sub i32 %d, %lane", 0, 15, True),
+        ("sub i32 %d, %lane", 0, 10, False),
+        ("and i32 %lane, %d", -1, 15, True),
+        ("and i32 %lane, %d", 0, 10, False),
+        ("add i32 %d, %lane", 7, 15, False),
+        ("mul i32 %d, %d", 0, 15, False),
+    ],
+)
+def test_a_permutation_folds_into_its_user(operation, old, rows, folds, mcpu):
+    program = checked(permuted_then(operation, old, rows), mcpu, trials=1)
+    assert opcodes(program)["v_mov_b32_dpp"] == (not folds)
+
+
+@pytest.mark.parametrize("mcpu", ["gfx600", "gfx1100"])
+@pytest.mark.parametrize("source", ["%x", "%n"])
+@pytest.mark.parametrize("operation", ["add", "xor", "min", "umin", "and"])
+def test_wave_reductions(operation, source, mcpu):
+    checked(
+        in_some_lanes(f"%v = call i32 @llvm.amdgcn.wave.reduce.{operation}.i32(i32 {source}, i32 0)"), mcpu, trials=1
+    )

@@ -104,7 +104,7 @@ _TYPES = {"f16": "f16", "bf16": "bf16", "f32": "f32", "xf32": "f32", "f64": "f64
 )
 _INTEGER_SOURCES = re.compile(
     r"(v_(ldexp|cmpx?_class|trig_preop|cvt_pk(accum)?_u8|cvt_sr|cvt_scalef32_sr)_\w+ 1|v_cvt_pk_u8_f32 2"
-    r"|v_(smfmac|swmmac)\w+ 2|v_sat_pk\w+ 0|s_(pack|cvt_hi|sext)\w+ \d|v_cvt_pk_[iu]16_[iu]32 \d)$"
+    r"|v_(smfmac|swmmac)\w+ 2|v_sat_pk\w+ 0|v_sad_u16 -?\d|s_(pack|cvt_hi|sext)\w+ \d|v_cvt_pk_[iu]16_[iu]32 \d)$"
 )
 
 

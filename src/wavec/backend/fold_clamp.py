@@ -10,7 +10,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
 from wavec.isa.operands import CONSTANT, VGPR, Operand, group
 from wavec.mir.function import MachineBlock, MachineFunction
-from wavec.mir.queries import words_of
+from wavec.mir.queries import count_uses, words_of
 
 _MAXIMA: Final = ("v_max_f16", "v_max_f32", "v_max_f64", "v_pk_max_f16")
 _PRODUCTS: Final = ("v_mul_f16", "v_mul_f32", "v_mul_f64")
@@ -43,15 +43,10 @@ class _Folder:
     def __init__(self, function: MachineFunction) -> None:
         self.chip = function.chip
         self.mode = function.interface.mode
-        self.uses = [0] * function.word_count
+        self.uses = count_uses(function)
         self.producers: dict[int, Instruction] = {}  # by word, in the block at hand
         self.half_clamped: dict[Instruction, Instruction] = {}  # a pair of floats, and the clamp of one of them
         self.removed: set[Instruction] = set()
-        for block in function.blocks:
-            for instruction in block.phis + block.instructions:
-                for source in instruction.srcs:
-                    for word in words_of(source):
-                        self.uses[word.id] += 1
 
     def fold_block(self, block: MachineBlock) -> None:
         self.producers.clear()

@@ -18,7 +18,7 @@ class ImageCall:
 
     def __init__(self, call: Value) -> None:
         words = call.text.removeprefix(IMAGE_FAMILY).split(".")
-        self.words = [each for each in words if each not in _DIMENSIONS]
+        self.words = [each for each in words if each not in _DIMENSIONS and each != "nortn"]
         self.kind = words[0]
         self.dim = max([_DIMENSIONS.index(each) for each in words if each in _DIMENSIONS], default=-1)
         self.is_ray = self.kind.startswith("bvh")

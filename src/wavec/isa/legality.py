@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.isa.chips import Chip
 from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, fits_literal, literal_word
 from wavec.isa.formats import DPP, NO_FORMAT, SDWA, VOP3P, VOPC
@@ -32,6 +34,8 @@ from wavec.isa.opcode import (
     Slot,
 )
 from wavec.isa.operands import ABSENT, AGPR, CONSTANT, FIRST_VGPR, M0, NULL, SGPR, SYMBOL, VCC, VGPR, Operand
+
+_SELECTS_PARTS: Final = ("v_swmmac", "v_interp_p")  # these keep an index or a half in op_sel
 
 
 def operands_are_legal(instruction: Instruction, chip: Chip) -> bool:
@@ -183,7 +187,7 @@ def _modifiers_fit(instruction: Instruction, extension: int) -> bool:
         return False
     if instruction.omod and not opcode.flags & HAS_OMOD:
         return False
-    if instruction.op_sel and not opcode.flags & HAS_OP_SEL and not opcode.name.startswith("v_swmmac"):
+    if instruction.op_sel and not opcode.flags & HAS_OP_SEL and not opcode.name.startswith(_SELECTS_PARTS):
         return False
     if instruction.abs and len(opcode.defs) == 2:  # the second result lies where the abs bits would
         return False

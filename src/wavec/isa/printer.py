@@ -258,6 +258,8 @@ def _memory(instruction: Instruction, chip: Chip) -> str:
         operands[-1] = "null" if not chip.buffer_soffset_takes_constants else operands[-1].replace("off", "0")
     elif opcode.unit == IMAGE:
         parts = [_register_text(part) for part in address_parts(instruction, chip)]
+        if instruction.field("lwe") and instruction.defs:  # assemblers do not count its status word
+            operands[0] = register_name(instruction.defs[0].register, data_words(instruction, chip))
         operands[1] = parts[0] if len(parts) == 1 else f"[{', '.join(parts)}]"
     elif opcode.layout.format == formats.EXP:
         mnemonic += " " + names.export_target_name(instruction.field("target"))

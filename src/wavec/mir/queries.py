@@ -6,12 +6,23 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH
 from wavec.isa.operands import Operand
 from wavec.mir import pseudo
-from wavec.mir.function import MachineBlock
+from wavec.mir.function import MachineBlock, MachineFunction
 
 
 def words_of(operand: Operand) -> list[Operand]:
     """The virtual words in an operand."""
     return [operand] if operand.id >= 0 else operand.words
+
+
+def count_uses(function: MachineFunction) -> list[int]:
+    """By word."""
+    uses = [0] * function.word_count
+    for block in function.blocks:
+        for instruction in block.phis + block.instructions:
+            for source in instruction.srcs:
+                for word in words_of(source):
+                    uses[word.id] += 1
+    return uses
 
 
 def phi_preds(block: MachineBlock, phi: Instruction) -> list[MachineBlock]:

@@ -83,6 +83,8 @@ class _Verifier:
             self.fail("preds and succs disagree")
         leaving = [index for index, instruction in enumerate(code) if instruction.opcode.flags & BRANCH]
         targets = {code[index].target for index in leaving}
+        if self.function.allocated and code and code[-1].opcode.name == "s_endpgm":
+            return  # a wave may end early, where the graph goes on
         if not code or not code[-1].opcode.flags & ENDS_FLOW:
             if not self.function.allocated:
                 self.fail("it does not end in a branch")

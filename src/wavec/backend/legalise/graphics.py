@@ -42,8 +42,10 @@ def _export(b: Lowering, call: Value, args: list[Value]) -> Value:
     return b.issue(template, VOID, sources + ([args[-1]] if is_for_row else []), ops.WRITES)
 
 
-def _attribute(channel: Value, number: Value, is_high: int = 0) -> Value:
-    return word(number.imm & 63 | (channel.imm & 3) << 6 | is_high << 8)
+def _attribute(b: Lowering, channel: Value, number: Value, is_high: int = 0) -> Value:
+    if number.imm > 32:
+        b.refuse(f"attribute {number.imm}")
+    return word(number.imm | (channel.imm & 3) << 6 | is_high << 8)
 
 
 def _for_each_pixel(b: Lowering, call: Value, template: Instruction, sources: list[Value]) -> Value:
@@ -58,19 +60,19 @@ def _interpolate(b: Lowering, call: Value, args: list[Value]) -> Value:
     if step == "mov":
         if args[0].imm > 2:
             b.refuse(f"interpolation parameter {args[0].imm}")
-        name, sources = "v_interp_mov_f32", [args[0], _attribute(args[1], args[2])]
+        name, sources = "v_interp_mov_f32", [args[0], _attribute(b, args[1], args[2])]
     elif step == "p1":
-        name, sources = "v_interp_p1_f32", [args[0], _attribute(args[1], args[2])]
+        name, sources = "v_interp_p1_f32", [args[0], _attribute(b, args[1], args[2])]
         if b.chip.has_16_lds_banks:  # it runs in two steps there, so its result must not take its source's register
             name, sources = name + "_tied", [*sources, word(0)]
     elif step == "p2":
-        name, sources = "v_interp_p2_f32", [args[1], _attribute(args[2], args[3]), args[0]]
+        name, sources = "v_interp_p2_f32", [args[1], _attribute(b, args[2], args[3]), args[0]]
     elif step == "p2.f16":
-        name, sources = "v_interp_p2_f16", [_attribute(args[2], args[3], args[4].imm), args[1], args[0]]
+        name, sources = "v_interp_p2_f16", [_attribute(b, args[2], args[3], args[4].imm), args[1], args[0]]
     else:
-        name, sources = "v_interp_p1ll_f16", [_attribute(args[1], args[2], args[3].imm), args[0]]
+        name, sources = "v_interp_p1ll_f16", [_attribute(b, args[1], args[2], args[3].imm), args[0]]
         if b.chip.has_16_lds_banks:
-            first = [word(2), _attribute(args[1], args[2]), args[-1]]
+            first = [word(2), _attribute(b, args[1], args[2]), args[-1]]
             name, sources = (
                 "v_interp_p1lv_f16",
                 [*sources, _for_each_pixel(b, call, b.instruction("v_interp_mov_f32"), first)],
@@ -95,7 +97,7 @@ def _load_parameter(b: Lowering, call: Value, args: list[Value]) -> Value:
         b.refuse(f"llvm.{call.text} after a divergent branch")
     if call.type.bits != 32:
         b.refuse(f"llvm.{call.text} of {call.type.name}")
-    return _for_each_pixel(b, call, template, args if len(args) == 1 else [_attribute(args[0], args[1]), args[2]])
+    return _for_each_pixel(b, call, template, args if len(args) == 1 else [_attribute(b, args[0], args[1]), args[2]])
 
 
 def _live_at_start(b: Lowering, call: Value, args: list[Value]) -> Value:

@@ -141,7 +141,13 @@ def _read(
     """With tfe or lwe a status word follows the data. A texel that is missing leaves all of them as they were."""
     type, control = call.type.member(0) if call.type.kind == STRUCT else call.type, call.args[-2].imm
     has_status = control != 0
-    if type is VOID or control > 3 or has_status != (call.type.kind == STRUCT):
+    if type is VOID and not control:  # a sample that is only there to fill the cache
+        fields["dmask"] = 1
+        template = _template(b, call, form, fields, "")
+        template.alias = ORDERED
+        _issue(b, template, address, others, 1)
+        return NO_OPERAND
+    if control > 3 or has_status != (call.type.kind == STRUCT):
         b.refuse(f"llvm.{call.text} with this result and failure control {control}")
     if not fields["dmask"] and not has_status:
         return undef(type)

@@ -5,15 +5,18 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.backend.legalise.arithmetic import first_opcode
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
-from wavec.backend.legalise.parts import from_words, whole
+from wavec.backend.legalise.lanes import ballot
+from wavec.backend.legalise.lowering import NO_OPERAND, Lowering, legal_type
+from wavec.backend.legalise.parts import from_words, whole, words_of
+from wavec.backend.legalise.pinned import Pinned
 from wavec.ir import ops
-from wavec.ir.types import I32, I64, VOID
-from wavec.ir.values import Value
+from wavec.ir.types import I32, I64, VOID, Type
+from wavec.ir.values import SCALAR, Value
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import FIELD
+from wavec.isa.operands import EXEC, FIRST_TTMP, FLAT_SCRATCH, M0, physical
 from wavec.mir import pseudo
-from wavec.optimise.builder import word
+from wavec.optimise.builder import boolean, word
 
 # Each is the opcode of the same name, or of that name and its result's width. A further argument goes in M0.
 _SCALAR_OPCODES: Final = """
@@ -21,6 +24,10 @@ s.barrier.signal.isfirst s.dcache s.decperflevel s.get.barrier.state s.get.wavei
 s.memrealtime s.memtime s.nop s.quadmask s.sendmsg s.sendmsghalt s.sethalt s.setprio s.sleep s.ttracedata s.wait
 s.waitcnt s.wqm
 """
+_REGISTERS: Final = {
+    "m0": M0, "exec": EXEC, "exec_lo": EXEC, "exec_hi": EXEC + 1,
+    "flat_scratch": FLAT_SCRATCH, "flat_scratch_lo": FLAT_SCRATCH, "flat_scratch_hi": FLAT_SCRATCH + 1,
+}  # fmt: skip
 _WORKGROUP_BARRIER: Final = -1
 _GET_REALTIME: Final = 0x83  # a message
 _CYCLES: Final = 29  # a hardware register; on gfx12 the next one holds the upper word
@@ -103,6 +110,34 @@ def _read_steady_clock(b: Lowering, call: Value, args: list[Value]) -> Value:
     return b.issue(b.instruction(name), I64, [] if name == "s_memrealtime" else [word(_GET_REALTIME)], ops.WRITES)
 
 
+def _register_named(b: Lowering, name: str, type: Type) -> int:
+    is_absent = name.startswith("flat") and not 7 <= b.chip.generation <= 9
+    if name not in _REGISTERS or is_absent or type.bits != (64 if name in ("exec", "flat_scratch") else 32):
+        b.refuse(f"the register '{name}' as an {type.name}")
+    return _REGISTERS[name]
+
+
+def _read_register(b: Lowering, call: Value, args: list[Value]) -> Value:
+    type = legal_type(call.type)
+    register = _register_named(b, args[0].text, type)
+    if register in (EXEC, EXEC + 1):
+        return from_words(b, type, [*words_of(b, ballot(b, boolean(True))), word(0)][register - EXEC :][: type.words])
+    return b.issue(b.instruction(f"s_mov_b{type.bits}"), type, [Value(ops.INPUT, type, [], register)], ops.WRITES)
+
+
+def _write_register(b: Lowering, call: Value, args: list[Value]) -> Value:
+    type, pinned = args[1].type, Pinned()
+    pinned.take(physical(_register_named(b, args[0].text, type), type.words), words_of(b, args[1]))
+    pinned.issue(b, pseudo.SCHEDULE_BARRIER, SCALAR)
+    return NO_OPERAND
+
+
+def _wave_id(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if not b.chip.has_architected_sgprs:
+        b.refuse(f"llvm.{call.text}")
+    return b.make(ops.UBFE, I32, [b.register_input(FIRST_TTMP + 8), word(25), word(5)])
+
+
 HANDLERS: Final = {
     **{"amdgcn." + name: _scalar_instruction for name in _SCALAR_OPCODES.split()},
     "amdgcn.iglp.opt": _ignore_hint,
@@ -115,6 +150,10 @@ HANDLERS: Final = {
     "amdgcn.sched.barrier": _order_everything,
     "amdgcn.sched.group.barrier": _ignore_hint,
     "amdgcn.wave.barrier": _order_memory,
+    "amdgcn.wave.id": _wave_id,
+    "read_register": _read_register,
+    "read_volatile_register": _read_register,
+    "write_register": _write_register,
     "readcyclecounter": _read_cycles,
     "readsteadycounter": _read_steady_clock,
 }
