@@ -18,7 +18,7 @@ from wavec.isa.constants import (
 )
 from wavec.isa.formats import DPP, DPP8, NO_FORMAT, SDWA, Words
 from wavec.isa.forms import LONG, SWAPPED, WHOLE_WORD, choose_form, extension_of, with_sources_swapped
-from wavec.isa.images import DIMENSIONS, address_parts
+from wavec.isa.images import DIMENSIONS, address_parts, data_words
 from wavec.isa.immediates import immediate_text
 from wavec.isa.instruction import Instruction
 from wavec.isa.memory_encoder import memory_words

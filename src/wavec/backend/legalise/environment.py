@@ -1,4 +1,4 @@
-"""Intrinsics that ask about the launch, the stack or the wave's registers, and those that end the program."""
+"""Intrinsics that ask about the launch or the stack, and those that end the program."""
 
 from __future__ import annotations
 
@@ -14,16 +14,12 @@ from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import EXEC, FLAT_SCRATCH, M0, SGPR, Operand, physical, symbol
+from wavec.isa.operands import M0, SGPR, Operand, physical, symbol
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, SHADER
 from wavec.optimise.builder import word
 
 _LEGACY_GRID: Final = {"ngroups": 0, "global.size": 12, "local.size": 24}  # offsets in the kernel's arguments
-_REGISTERS: Final = {
-    "m0": (M0, 1), "exec": (EXEC, 2), "exec_lo": (EXEC, 1), "exec_hi": (EXEC + 1, 1),
-    "flat_scratch": (FLAT_SCRATCH, 2), "flat_scratch_lo": (FLAT_SCRATCH, 1), "flat_scratch_hi": (FLAT_SCRATCH + 1, 1),
-}  # fmt: skip
 # gfx11.0 ignores s_trap in a privileged wave. Such a wave then tells its queue to abort, and halts.
 _ABORT_QUEUE: Final = """s_trap 2
 s_sendmsg_rtn_b32 ${0}, sendmsg(MSG_RTN_GET_DOORBELL)
@@ -68,20 +64,6 @@ def _relocated_constant(b: Lowering, call: Value, args: list[Value]) -> Value:
 
 def _restore_stack(b: Lowering, call: Value, args: list[Value]) -> Value:
     stack.restore_stack(b, args[0])
-    return NO_OPERAND
-
-
-def _register_named(b: Lowering, name: str, type: types.Type) -> Operand:
-    register, size = _REGISTERS.get(name, (0, 0))
-    if type.bits != 32 * size or (register >= FLAT_SCRATCH and not 7 <= b.chip.generation <= 9):
-        b.refuse(f"the register '{name}' as an {type.name}")
-    return physical(register, size)
-
-
-def _write_register(b: Lowering, call: Value, args: list[Value]) -> Value:
-    pinned = Pinned()
-    pinned.take(_register_named(b, args[0].text, args[1].type), words_of(b, args[1]))
-    pinned.issue(b, pseudo.SCHEDULE_BARRIER, SCALAR)
     return NO_OPERAND
 
 
@@ -135,7 +117,6 @@ HANDLERS: Final[dict[str, Handler]] = {
     "frameaddress": lambda b, call, _: constant(legal_type(call.type), 0),  # LLVM's answer for "unknown"
     "stacksave": lambda b, _, __: stack.save_stack(b),
     "stackrestore": _restore_stack,
-    "write_register": _write_register,
     "trap": _trap,
     "ubsantrap": _trap,
     "debugtrap": _debug_trap,
