@@ -7,7 +7,7 @@ from typing import Final
 from wavec.backend.expand.quads import KEEP_LANES, LIVE_AT_START, NULL_TARGET
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
 from wavec.backend.legalise.lanes import lanes_may_have_parted, lanes_of
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
 from wavec.backend.legalise.parts import joined, whole
 from wavec.ir import ops
 from wavec.ir.types import VOID
@@ -127,7 +127,7 @@ def _in_quads(b: Lowering, call: Value, args: list[Value]) -> Value:
     return args[0]
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     KEEP_LANES: _keep_lanes,
     LIVE_AT_START: _live_at_start,
     "amdgcn.init.exec": _start_with_lanes,

@@ -7,7 +7,7 @@ from typing import Final
 from wavec.backend.image_calls import ImageCall
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.buffers import cache_policy
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
 from wavec.backend.legalise.parts import composite, elements_of, from_words, joined, whole, words_of
 from wavec.ir import ops
 from wavec.ir.module import Function
@@ -207,4 +207,4 @@ def _has_a_word_for_each_component(load: Value) -> bool:
     return not instruction.field("d16") and load.text.startswith(("image_load", "image_sample", "image_get"))
 
 
-HANDLERS: Final = {"amdgcn.image": _lower_image, "amdgcn.image.bvh.intersect.ray": _intersect_ray}
+HANDLERS: Final[dict[str, Handler]] = {"amdgcn.image": _lower_image, "amdgcn.image.bvh.intersect.ray": _intersect_ray}

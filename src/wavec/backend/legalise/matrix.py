@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
+from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
 from wavec.backend.legalise.memory import Access, address_operands
 from wavec.backend.legalise.parts import joined, whole, words_of
 from wavec.ir import ops
@@ -100,7 +100,7 @@ def _transposing_load(b: Lowering, call: Value, args: list[Value]) -> Value:
     return _issue(b, call, template, sources)
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     "amdgcn.mfma": _dense_mfma,
     "amdgcn.mfma.scale": _scaled_mfma,
     "amdgcn.smfmac": _sparse_mfma,

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.backend.legalise.arithmetic import first_opcode, issue_as
-from wavec.backend.legalise.lowering import Lowering
+from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.ir.values import Value
 from wavec.isa.opcode import HAS_SDWA
 
@@ -57,7 +57,7 @@ def _convert_by_name(b: Lowering, call: Value, args: list[Value]) -> Value:
     return issue_as(b, template, call.type, [*args[1:taken], args[0]])
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     **{f"amdgcn.cvt.{stem}.{small}": _widen for stem in ("f32", "pk.f32") for small in ("fp8", "bf8")},
     **{f"amdgcn.cvt.{stem}.{small}.f32": _narrow for stem in ("pk", "sr") for small in ("fp8", "bf8")},
     "amdgcn.cvt.scalef32": _convert_by_name,

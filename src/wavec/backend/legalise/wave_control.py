@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.lanes import ballot
-from wavec.backend.legalise.lowering import NO_OPERAND, Lowering, legal_type
+from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import from_words, whole, words_of
 from wavec.backend.legalise.pinned import Pinned
 from wavec.ir import ops
@@ -138,7 +138,7 @@ def _wave_id(b: Lowering, call: Value, args: list[Value]) -> Value:
     return b.make(ops.UBFE, I32, [b.register_input(FIRST_TTMP + 8), word(25), word(5)])
 
 
-HANDLERS: Final = {
+HANDLERS: Final[dict[str, Handler]] = {
     **{"amdgcn." + name: _scalar_instruction for name in _SCALAR_OPCODES.split()},
     "amdgcn.iglp.opt": _ignore_hint,
     "amdgcn.s.barrier": _barrier,
