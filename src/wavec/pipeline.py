@@ -35,6 +35,7 @@ IR_PASSES: Final[dict[str, Callable[[Job], None]]] = {
     "divergence": Job.find_divergence,
     "legalise": Job.legalise,
     "combine": Job.combine,
+    "hoist-words": Job.hoist_words,
 }
 MACHINE_PASSES: Final[dict[str, Callable[[MachineFunction], None]]] = {
     "fold-clamp": fold_clamp,
@@ -48,7 +49,7 @@ MACHINE_PASSES: Final[dict[str, Callable[[MachineFunction], None]]] = {
     "hazards": fix_hazards,
     "hints": insert_hints,
 }
-OPTIONAL_PASSES: Final = ("combine", "fold-dpp", "schedule", "dual-issue", "hints")  # left out at -O0
+OPTIONAL_PASSES: Final = ("combine", "hoist-words", "fold-dpp", "schedule", "dual-issue", "hints")  # left out at -O0
 PASS_NAMES: Final = [*MODULE_PASSES, *IR_PASSES, "select", *MACHINE_PASSES]
 
 

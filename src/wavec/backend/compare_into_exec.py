@@ -40,7 +40,8 @@ def compare_into_exec(chip: Chip, block: MachineBlock, live_out: int) -> None:
             return
         replaced.append(index)
     is_saved = any(each.srcs and each.srcs[0].register == EXEC for each in code[max(0, end - _REACH) : end])
-    if is_saved and len(comparisons) == 1:  # as short as a saveexec
+    # One alone is no shorter than a saveexec, and before gfx10 a load after it has to wait.
+    if len(comparisons) == 1 and (is_saved or chip.cmpx_writes_sgpr):
         return
     narrowing = [_as_cmpx(code[index], chip) for index in sorted(comparisons)]
     if chip.cmpx_writes_sgpr:

@@ -8,6 +8,7 @@ from wavec.backend.accesses.driver import refine_accesses
 from wavec.backend.divergence import Route, find_divergence
 from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
+from wavec.backend.invariants import hoist_invariant_words
 from wavec.backend.legalise.driver import legalise
 from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import normalise
@@ -95,6 +96,9 @@ class Job:
         mark_summed_products(self.function, self.target)
         combine(self.function, self.target)
         refine_accesses(self.function, self.target.chip)
+
+    def hoist_words(self) -> None:
+        hoist_invariant_words(self.function)
 
     def select(self) -> None:
         select(self.function, self.route, self.output, self.target)

@@ -123,9 +123,13 @@ def _preload_preamble(function: MachineFunction) -> list[Instruction]:
     arguments = physical(interface.input_register("kernarg_segment_ptr"), 2)
     first = interface.input_register("") - interface.preloaded_words
     preamble: list[Instruction] = []
-    for word in range(interface.preloaded_words):
-        load = Instruction(chip.opcode("s_load_b32"), [physical(first + word)], [arguments, OFF])
+    word = 0
+    while word < interface.preloaded_words:
+        register, left = first + word, interface.preloaded_words - word
+        size = min(1 << (left.bit_length() - 1), register & -register if register & 3 else 16)
+        load = Instruction(chip.opcode(f"s_load_b{32 * size}"), [physical(register, size)], [arguments, OFF])
         load.offset = 4 * word
         preamble.append(load)
+        word += size
     preamble.append(Instruction(chip.opcode("s_waitcnt"), [], [immediate(0)]))
     return preamble

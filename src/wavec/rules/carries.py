@@ -1,7 +1,7 @@
 """Carry chains, however they are spelt."""
 
 from wavec.ir import ops
-from wavec.ir.types import I1
+from wavec.ir.types import I1, I64
 from wavec.rules.conditions import fits, is_constant, is_inline, no, wider_than, width
 from wavec.rules.language import EARLY, FUSE, WORDS, Rule, T, Term, as_term, choose, machine, named, once, rewrite
 from wavec.rules.terms import (
@@ -12,12 +12,14 @@ from wavec.rules.terms import (
     borrow,
     c,
     carry,
+    cm,
     eq,
     lshr,
     or_,
     p,
     pair,
     select,
+    shl,
     sub,
     subb,
     u,
@@ -154,6 +156,8 @@ RULES = [
     *_WIDENED,
     *_SUMS,
     *_pair_comparisons(),
+    choose("pair-shift-add", add(once(shl(x, cm)), y), machine("v_lshl_add_u64", x, cm, y), ule(cm, 4), types=[I64]),
+    choose("pair-add", add(x, y), machine("v_lshl_add_u64", x, 0, y), types=[I64]),
     choose("scalar-first-add", addc(x, y, 0), machine("s_add_u32", x, y)),
     choose("scalar-first-carry", carry(x, y, 0), machine("s_add_u32", x, y, result=1)),
     choose("scalar-addc", addc(x, y, p), machine("s_addc_u32", x, y, p)),

@@ -79,7 +79,7 @@ def _inverted(b: Lowering, amount: Value, mask: int) -> Value:
 def _by_variable(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value) -> list[Value]:
     rest, count = b.with_constant(ops.AND, amount, 31), len(words)
     if op != ops.SHL:
-        shifted = [b.make(ops.FSHR, I32, [high, low, rest]) for low, high in zip(words, words[1:])]
+        shifted = [b.make(ops.FSHR, I32, [words[index + 1], words[index], rest]) for index in range(count - 1)]
         shifted.append(b.binary(op, words[-1], rest))
     else:  # the hardware funnels only to the right: go left by 31, and back by 31 less the amount
         ahead, back = bits_at(b, [fill, *words, fill], 1, 32 * count + 32), _inverted(b, amount, 31)
