@@ -7,6 +7,7 @@ from wavec.rules import (
     bits,
     booleans,
     carries,
+    conversions,
     divide,
     extremes,
     floats,
@@ -33,6 +34,7 @@ FAMILIES: Final[dict[str, list[Rule]]] = {
     "modifiers": modifiers.RULES,
     "extremes": extremes.RULES,
     "integers": integers.RULES,
+    "conversions": conversions.RULES,
     "floats": floats.RULES,
 }
 

@@ -147,7 +147,7 @@ _stays_whole = and_(and_(may_fuse, _has_type), _has_fast_form)
 
 COMBINING = [
     lower("fmuladd-apart", fmuladd(x, y, z), fadd(fmul(x, y), z), no(_stays_whole), types=FLOATS),
-    lower("fmuladd-of-bfloats", fmuladd(x, y, z), fadd(fmul(x, y), z), types=[BF16]),
+    lower("fmuladd-of-bfloats", fmuladd(x, y, z), fadd(fmul(x, y), z), no(may_fuse), types=[BF16]),
     *_identities("fma", fma),
     *_identities("fmuladd", fmuladd),
     *_fusions("", shared=False),

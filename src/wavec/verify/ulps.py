@@ -69,7 +69,8 @@ def imprecise_hardware() -> Iterator[None]:
         exact = function(x)
         direction = (x.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(63)) * 2.0 - 1
         mantissa, exponent = np.frexp(exact)
-        is_moved = np.isfinite(exact) & (exact != 0) & (np.abs(mantissa) != 0.5)
+        # No division by Newton's iteration is right unless the reciprocal just above a power of two is.
+        is_moved = np.isfinite(exact) & (np.abs(mantissa) > 0.5 + 2.0**-24)
         moved: Array = exact + is_moved * np.ldexp(direction * _ALMOST_HALF_ULP / 2, exponent)
         return np.where(is_moved, moved, exact)
 

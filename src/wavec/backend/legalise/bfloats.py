@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.parts import from_words
+from wavec.backend.legalise.parts import ROUND_TO_BFLOATS, from_words
 from wavec.backend.legalise.reals import fma, minus, real, top_word
 from wavec.ir import ops
 from wavec.ir.types import BF16, F32, I32
@@ -24,10 +24,20 @@ def upper_half(b: Lowering, x: Value) -> Value:
     return from_words(b, BF16, [b.with_constant(ops.LSHR, top_word(b, x), 16)])
 
 
+def change_sign(b: Lowering, op: int, x: Value) -> Value:
+    """FNEG or FABS."""
+    bits = top_word(b, x)
+    if op == ops.FABS:
+        return from_words(b, BF16, [b.with_constant(ops.AND, bits, 0x7FFF)])
+    if bits.op == ops.AND and bits.args[1].op == ops.CONST and bits.args[1].imm == 0x7FFF:
+        return from_words(b, BF16, [b.with_constant(ops.OR, bits.args[0], 0x8000)])
+    return from_words(b, BF16, [b.with_constant(ops.XOR, bits, 0x8000)])
+
+
 def rounded(b: Lowering, x: Value, has_short_nans: bool = False) -> Value:
     """The nearest bfloat. A NaN is short if its lower half is zero, so that rounding leaves it alone."""
-    if b.has("v_cvt_pk_bf16_f32") and x.op != ops.CONST:
-        return from_words(b, BF16, [b.machine("v_cvt_pk_bf16_f32", I32, [x, real(F32, 0)])])
+    if b.has(ROUND_TO_BFLOATS) and x.op != ops.CONST:
+        return from_words(b, BF16, [b.machine(ROUND_TO_BFLOATS, I32, [x, real(F32, 0)])])
     bits = top_word(b, x)
     tie_breaker = b.make(ops.UBFE, I32, [bits, word(16), word(1)])
     total = b.with_constant(ops.ADD, b.binary(ops.ADD, bits, tie_breaker), 0x7FFF)

@@ -25,6 +25,7 @@ from wavec.backend.legalise.memory_model import lower_fence
 from wavec.backend.legalise.operations import split
 from wavec.backend.legalise.pair_arithmetic import pair_arithmetic
 from wavec.backend.legalise.parts import composite, elements_of, flatten, part_types, unflatten
+from wavec.backend.legalise.reals import sign_source
 from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import bare_edge
 from wavec.ir import ops
@@ -181,6 +182,8 @@ class _Legaliser(Lowering):
             match.values = [value if value.type is VOID else self.legal(value) for value in match.values]
             return self.apply(match)
         args = [self.legal(arg) for arg in original.args]
+        if op == ops.COPYSIGN:
+            args[1] = self.legal(sign_source(original.args[1]))
         if op == ops.ADDRSPACECAST:
             return self._cast(original, args[0])
         if op == ops.AGGREGATE:

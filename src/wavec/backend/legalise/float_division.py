@@ -12,10 +12,12 @@ from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.conversions import extend, truncate
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.reals import (
+    INFINITIES,
     KEEPS_BOTH,
     exponent_of,
     fma,
     hardware,
+    is_in_class,
     ldexp,
     mantissa_of,
     max_exponent,
@@ -50,7 +52,7 @@ def divide_floats(b: Lowering, value: Value) -> Value:
         return _product(b, x, inverse, flags)
     if type is F64:
         return _approximate_doubles(b, x, y) if flags & ops.AFN else _correctly_rounded(b, x, y, F64)
-    if flags & ops.AFN or (type is F16 and may_invert):
+    if flags & ops.AFN or (type is F16 and (is_reciprocal or flags & ops.ARCP)):
         return _product(b, x, hardware(b, "rcp", [y]), flags)
     if type is F16:
         return hardware(b, "div_fixup", [truncate(b, F16, _of_halves(b, extend(b, F32, x), extend(b, F32, y))), y, x])
@@ -69,6 +71,8 @@ def _may_multiply(divisor: float, type: Type, flags: int) -> bool:
 
 
 def _product(b: Lowering, x: Value, inverse: Value, flags: int) -> Value:
+    if number_of(x) == -1 and inverse.op == ops.MACHINE and inverse.text.startswith("v_rcp"):
+        return hardware(b, "rcp", [minus(b, inverse.args[0])])
     if abs(number_of(x)) == 1:
         return inverse if number_of(x) > 0 else minus(b, inverse)
     return b.binary(ops.FMUL, x, inverse, flags)
@@ -78,7 +82,8 @@ def _inverse_of_root(b: Lowering, y: Value, flags: int, is_loose: bool) -> Value
     """1 / y in one step, if y is a square root and both operations allow it."""
     is_negated = y.op == ops.FNEG
     root = b.roots.get(y.args[0] if is_negated else y)
-    if root is None:
+    home = None if root is None else root.args[0].block
+    if root is None or (home is not None and not home.dominates(b.block)):
         return None
     both = flags & root.flags
     is_root_loose = root.flags & ops.AFN != 0 or root.imm >= ONE_ULP
@@ -122,7 +127,8 @@ def _of_halves(b: Lowering, n: Value, d: Value) -> Value:
 
 
 def _approximate_doubles(b: Lowering, x: Value, y: Value) -> Value:
-    if abs(number_of(x)) == 1:  # one cubic step
+    """The residual of a small quotient would be flushed, so without denormals the reciprocal takes a cubic step."""
+    if abs(number_of(x)) == 1 or b.target.denormals(F64) != KEEPS_BOTH:
         inverse = hardware(b, "rcp", [y])
         error = fma(b, minus(b, y), inverse, real(F64, 1))
         return _product(b, x, fma(b, fma(b, error, error, error), inverse, inverse), 0)
@@ -140,7 +146,11 @@ def _estimate(b: Lowering, x: Value, y: Value, flags: int) -> Value:
     if b.target.denormals(F32) != KEEPS_BOTH and not is_reciprocal:
         return _estimate_without_denormals(b, x, y)
     inverse, exponent = hardware(b, "rcp", [mantissa_of(b, y)]), b.binary(ops.SUB, word(0), exponent_of(b, y))
-    if is_reciprocal or flags & ops.ARCP:
+    if b.chip.has_frexp_bug:
+        exponent = b.select(is_in_class(b, y, INFINITIES), word(0), exponent)
+    if is_reciprocal:
+        return ldexp(b, inverse if number_of(x) > 0 else minus(b, inverse), exponent)
+    if flags & ops.ARCP:
         return _product(b, x, ldexp(b, inverse, exponent), flags)
     return b.binary(ops.FMUL, ldexp(b, x, exponent), inverse)
 
@@ -198,7 +208,7 @@ def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
 
 def _of_mantissas(b: Lowering, x: Value, y: Value, type: Type) -> Value:
     """No step on mantissas meets a denormal, so this needs no change of mode."""
-    n, d = mantissa_of(b, x), mantissa_of(b, y)
+    n, d = mantissa_of(b, x, True), mantissa_of(b, y, True)
     is_close = type is not F32 or abs(number_of(x)) == 1 or d.op == ops.CONST
     quotient = b.make(ops.FMA, x.type, _last_step(b, n, d, _refined(b, d, _refinements(type)), is_close))
     return ldexp(b, quotient, b.binary(ops.SUB, exponent_of(b, x), exponent_of(b, y)))

@@ -21,7 +21,7 @@ from wavec.backend.legalise.reals import (
 )
 from wavec.backend.legalise.transcendentals import power
 from wavec.ir import ops
-from wavec.ir.types import F16, F32, F64, I16, I32, STRUCT, VECTOR, integer
+from wavec.ir.types import F16, F32, F64, I1, I16, I32, STRUCT, VECTOR
 from wavec.ir.values import Value, constant
 from wavec.optimise.builder import word
 from wavec.optimise.fold import signed
@@ -87,7 +87,7 @@ def _whole_power(b: Lowering, call: Value, x: Value) -> list[Value]:
 
 def _varying_power(b: Lowering, x: Value, exponent: Value, flags: int) -> Value:
     size = power(b, b.unary(ops.FABS, x), b.convert(ops.SITOFP, F64 if x.type is F64 else F32, exponent), flags)
-    return b.select(b.convert(ops.TRUNC, integer(1), exponent), copy_sign(b, size, x), size)
+    return b.select(b.convert(ops.TRUNC, I1, exponent), copy_sign(b, size, x), size)
 
 
 def _saturating(b: Lowering, call: Value, x: Value) -> list[Value]:
@@ -113,25 +113,27 @@ def _saturating(b: Lowering, call: Value, x: Value) -> list[Value]:
 
 
 def _directed(b: Lowering, call: Value, x: Value) -> list[Value]:
-    """Rounds to nearest, and steps to the neighbour if that went the wrong way. The mode is left alone."""
+    """Rounds towards zero, and steps outwards if that went the wrong way. The mode is left alone."""
     type, direction = call.type.scalar, call.args[1].text
-    if direction == "round.towardzero" and type is F16 and x.type is F32:
-        return [from_words(b, F16, [b.machine("v_cvt_pk_rtz_f16_f32", I32, [x, real(F32, 0)])])]
-    nearest = truncate(b, type, x)
-    back = extend(b, x.type, nearest)
     if direction == "round.tonearest":
-        return [nearest]
-    if direction == "round.towardzero":
-        step = b.select(b.compare(ops.FOLT, b.unary(ops.FABS, x), b.unary(ops.FABS, back)), word(-1), word(0))
-    elif direction in ("round.upward", "round.downward"):
-        up = b.with_constant(ops.OR, b.with_constant(ops.ASHR, top_word(b, x), 31), 1)
-        if direction == "round.upward":
-            step = b.select(b.compare(ops.FOLT, back, x), up, word(0))
-        else:
-            step = b.select(b.compare(ops.FOLT, x, back), b.with_constant(ops.XOR, up, -2), word(0))
-    else:
+        return [truncate(b, type, x)]
+    if direction not in ("round.towardzero", "round.upward", "round.downward"):
         b.refuse(f"llvm.fptrunc.round with {direction}")
-    return [from_words(b, type, [b.binary(ops.ADD, top_word(b, nearest), step)])]
+    if type is F16 and x.type is F32:
+        inner = from_words(b, F16, [b.machine("v_cvt_pk_rtz_f16_f32", I32, [x, real(F32, 0)])])
+    else:
+        nearest = truncate(b, type, x)
+        overshot = b.compare(ops.FOLT, b.unary(ops.FABS, x), b.unary(ops.FABS, extend(b, x.type, nearest)))
+        inner = _stepped(b, ops.SUBB, nearest, overshot)
+    if direction == "round.towardzero":
+        return [inner]
+    back = extend(b, x.type, inner)
+    falls_short = b.compare(ops.FOLT, back, x) if direction == "round.upward" else b.compare(ops.FOLT, x, back)
+    return [_stepped(b, ops.ADDC, inner, falls_short)]
+
+
+def _stepped(b: Lowering, op: int, x: Value, condition: Value) -> Value:
+    return from_words(b, x.type, [b.make(op, I32, [top_word(b, x), word(0), condition])])
 
 
 def _from_half_bits(b: Lowering, call: Value, x: Value) -> list[Value]:

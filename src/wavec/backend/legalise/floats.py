@@ -9,7 +9,7 @@ from wavec.backend.legalise.conversions import extend, saturated, truncate
 from wavec.backend.legalise.float_division import divide_floats
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, sign_extended, signed_width
-from wavec.backend.legalise.reals import copy_sign, fma, hardware, minus, top_word, with_top_word
+from wavec.backend.legalise.reals import copy_sign, fma, hardware, minus, top_word
 from wavec.backend.legalise.roots import square_root
 from wavec.backend.legalise.roundings import round_double, round_half_away
 from wavec.backend.legalise.transcendentals import transcendental
@@ -32,7 +32,9 @@ def float_operation(b: Lowering, value: Value) -> Value:
         return copy_sign(b, args[0], args[1])
     if ops.EXP <= op <= ops.POW:
         return transcendental(b, value)
-    if not b.computes_in(type) and (type is BF16 or op not in (ops.FNEG, ops.FABS)):
+    if op in (ops.FNEG, ops.FABS):
+        return bfloats.change_sign(b, op, args[0]) if type is BF16 else b.settle(value)
+    if not b.computes_in(type):
         return _in_wider_type(b, value)
     if op == ops.FREM:  # only an approximate one gets here
         whole = b.unary(ops.FTRUNC, b.binary(ops.FDIV, args[0], args[1], value.flags))
@@ -48,10 +50,6 @@ def float_operation(b: Lowering, value: Value) -> Value:
 
 def _in_wider_type(b: Lowering, value: Value) -> Value:
     op, type, x = value.op, value.args[0].type, value.args[0]
-    if op in (ops.FNEG, ops.FABS):
-        bits = top_word(b, x)
-        changed = b.with_constant(ops.XOR, bits, 0x8000) if op == ops.FNEG else b.with_constant(ops.AND, bits, 0x7FFF)
-        return with_top_word(b, x, changed)
     if op == ops.FCLASS and type is F16:
         return b.make(op, I1, [_float_of_same_class(b, x), value.args[1]])
     # Rounding twice does no harm, but for an FMA.

@@ -27,6 +27,8 @@ def packed_operation(b: Lowering, op: int, type: Type, args: list[Value], flags:
         return _bitwise(b, op, type, args)
     if op in (ops.FNEG, ops.FABS):
         return _sign(b, op, type, args[0])
+    if op == ops.COPYSIGN:
+        return _copy_signs(b, type, args[0], args[1])
     pair = _pair_type(b, op, type.scalar, args)
     if pair is None:
         return None
@@ -61,6 +63,16 @@ def _sign(b: Lowering, op: int, type: Type, vector: Value) -> Value | None:
     if op == ops.FNEG and _is_legal_pair(vector) and _pair_type(b, ops.FADD, type.scalar, []) is type:
         return b.settle(Value(op, type, [vector], 0, 0, b.position))
     return None
+
+
+def _copy_signs(b: Lowering, type: Type, sizes: Value, signs: Value) -> Value | None:
+    if type.scalar.bits != 16 or signs.type.bits != type.bits or (_is_scattered(sizes) and _is_scattered(signs)):
+        return None
+    words = [
+        b.binary(ops.OR, b.with_constant(ops.AND, size, 0x7FFF7FFF), b.with_constant(ops.AND, sign, 0x80008000))
+        for size, sign in zip(words_of(b, sizes), words_of(b, signs))
+    ]
+    return composite(ops.TUPLE, type, words)
 
 
 def _pair_type(b: Lowering, op: int, element: Type, args: list[Value]) -> Type | None:

@@ -6,12 +6,16 @@ parts of an address. The bits of the last word that lie above the type's width m
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.backend.legalise.lowering import legal_type
 from wavec.ir import ops
 from wavec.ir.types import ARRAY, F32, FLOAT, I1, I8, I32, I64, STRUCT, VECTOR, Type, integer
 from wavec.ir.values import Value, constant, undef
 from wavec.optimise.builder import Builder, word
 from wavec.optimise.known_bits import maximum, sign_bits
+
+ROUND_TO_BFLOATS: Final = "v_cvt_pk_bf16_f32"
 
 
 def composite(op: int, type: Type, parts: list[Value]) -> Value:
@@ -182,6 +186,8 @@ def _two_bytes(b: Builder, parts: list[Value]) -> Value:
 
 
 def _two_halves(b: Builder, parts: list[Value]) -> Value:
+    if len(parts) == 2 and all(part.op == ops.MACHINE and part.text == ROUND_TO_BFLOATS for part in parts):
+        return b.machine(ROUND_TO_BFLOATS, I32, [parts[0].args[0], parts[1].args[0]])
     return parts[0] if len(parts) == 1 or parts[1].op == ops.UNDEF else b.make(ops.PACK, I32, parts)
 
 

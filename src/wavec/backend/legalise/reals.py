@@ -86,24 +86,30 @@ def sign_bit(type: Type) -> int:
     return 1 << ((type.bits - 1) & 31)
 
 
-def copy_sign(b: Lowering, x: Value, y: Value) -> Value:
-    while x.op in (ops.FNEG, ops.FABS):
-        x = x.args[0]
+def sign_source(y: Value) -> Value:
+    """What a value of the original function takes its sign from."""
     while y.op in (ops.FPEXT, ops.FPTRUNC):
         y = y.args[0]
+    return y
+
+
+def copy_sign(b: Lowering, x: Value, y: Value) -> Value:
+    """The two may differ in type."""
+    while x.op in (ops.FNEG, ops.FABS):
+        x = x.args[0]
     sign, source = sign_bit(x.type), top_word(b, y)
     if sign_bit(y.type) != sign:
         source = b.with_constant(ops.SHL if y.type.bits == 16 else ops.LSHR, source, 16)
-    magnitude = b.with_constant(ops.AND, top_word(b, x), ~sign)
-    return with_top_word(b, x, b.binary(ops.OR, magnitude, b.with_constant(ops.AND, source, sign)))
+    magnitude = b.with_constant(ops.AND, top_word(b, x), sign - 1)
+    return with_top_word(b, x, b.binary(ops.OR, magnitude, b.with_constant(ops.AND, source, -sign)))
 
 
-def mantissa_of(b: Lowering, x: Value) -> Value:
+def mantissa_of(b: Lowering, x: Value, is_finite: bool = False) -> Value:
     """In [0.5, 1) with the sign of `x`. Zeros, infinities and NaNs stay as they are."""
     if x.op == ops.CONST and abs(number_of(x)) >= 2.0 ** (1 - max_exponent(x.type)):
         return real(x.type, math.frexp(number_of(x))[0])
     mantissa = hardware(b, "frexp_mant", [x])
-    return b.select(is_in_class(b, x, INFINITIES), x, mantissa) if b.chip.has_frexp_bug else mantissa
+    return mantissa if is_finite or not b.chip.has_frexp_bug else b.select(is_in_class(b, x, INFINITIES), x, mantissa)
 
 
 def exponent_of(b: Lowering, x: Value) -> Value:

@@ -38,7 +38,7 @@ def square_root(b: Lowering, value: Value) -> Value:
         root = _of_double(b, x, value.flags)
     elif type is F32 and value.imm < ONE_ULP and not value.flags & ops.AFN:
         root = _correctly_rounded(b, x)
-    else:  # no root of a 16-bit float is within a float's ULP of a tie
+    else:  # for a 16-bit type, a float's ULP is as good as the half instruction
         root = _estimate(b, "sqrt", x if b.computes_in(type) else extend(b, F32, x), value.flags)
         root = bfloats.rounded(b, root, True) if type is BF16 else truncate(b, type, root)
     b.roots[root] = value

@@ -34,7 +34,7 @@ def transcendental(b: Lowering, value: Value) -> Value:
         return power(b, x, value.args[1], flags)
     if type is F64:
         return double_functions.function_of_double(b, op, x)
-    if not b.computes_in(type) or op in (ops.EXP, ops.EXP10):
+    if not b.computes_in(type) or (op in (ops.EXP, ops.EXP10) and not flags & ops.AFN):
         x = extend(b, F32, x)
     if op <= ops.EXP10:
         result = _exponential(b, x, op, type, flags)
@@ -102,7 +102,7 @@ def power(b: Lowering, x: Value, y: Value, flags: int) -> Value:
         size = double_functions.power(b, base, y)
     else:
         size = _exponential(b, _times_or_zero(b, y, _logarithm(b, base, ops.LOG2, False)), ops.EXP2, type, 0)
-    is_odd = b.compare(ops.FOEQ, hardware(b, "fract", [times(b, y, 0.5)]), real(y.type, 0.5))
+    is_odd = b.compare(ops.FOEQ, hardware(b, "fract", [times(b, b.unary(ops.FABS, y), 0.5)]), real(y.type, 0.5))
     sign = b.with_constant(ops.AND, b.select(is_odd, top_word(b, x), word(0)), 1 << 31)
     return truncate(b, type, with_top_word(b, size, b.binary(ops.OR, top_word(b, size), sign)))
 
