@@ -160,3 +160,11 @@ def test_a_single_lane_needs_no_combining():
 def test_refusals(operation, message):
     with pytest.raises(wavec.CompileError, match=message):
         wavec.compile(kernel(f"%v = {operation}\nret void"), mcpu="gfx900")
+
+
+def test_addresses_in_any_order_of_the_lanes():
+    source = """define i32 @f(ptr addrspace(1) %p, i32 %x) {
+      %old = atomicrmw or ptr addrspace(1) %p, i32 %x seq_cst
+      ret i32 %old
+    }"""
+    checked(source, "gfx1100")

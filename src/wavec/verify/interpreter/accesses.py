@@ -96,7 +96,7 @@ def _turns(place: Place) -> Iterator[Place]:
     """Splits an access so that lanes with one address come one after another."""
     waiting = np.arange(len(place.lanes))
     while len(waiting):
-        first = np.unique(place.addresses[waiting], return_index=True)[1]
+        first = np.sort(np.unique(place.addresses[waiting], return_index=True)[1])
         yield place.subset(waiting[first])
         waiting = np.delete(waiting, first)
 
