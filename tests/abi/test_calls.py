@@ -64,9 +64,11 @@ CASES = {
         spread("%n", 20) + "\n%r = call i32 @f(<20 x i32> inreg %spread, i32 %x)",
     ),
     "graphics": (
-        "amdgpu_gfx i32 @f(i32 inreg %a, <33 x i32> %v)",
-        fold("%v", 33) + "\n%s = xor i32 %folded, %a\nret i32 %s",
-        spread("%x", 33) + "\n%v = call amdgpu_gfx i32 @f(i32 inreg %n, <33 x i32> %spread)\n%r = add i32 %v, %n",
+        "amdgpu_gfx i32 @f(i32 inreg %a, i1 %b, <33 x i32> %v)",
+        fold("%v", 33) + "\n%s = select i1 %b, i32 %folded, i32 %a\nret i32 %s",
+        spread("%x", 33)
+        + "\n%b = trunc i32 %lane to i1\n%v = call amdgpu_gfx i32 @f(i32 inreg %n, i1 %b, <33 x i32> %spread)\n"
+        + "%r = add i32 %v, %n",
     ),
     "byval and sret": (
         "void @f(ptr addrspace(5) sret(i32) %to, ptr addrspace(5) byval([5 x i32]) %p, i32 %i)",
@@ -151,8 +153,8 @@ def test_within_a_module(case, mcpu):
 HUNGRY = 'define void @hungry() {\ncall void asm sideeffect "", "~{s95},~{v127}"()\nret void\n}\n'
 
 
-def by_llc(source, mcpu):
-    command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={mcpu}", "-filetype=obj"]
+def by_llc(source, mcpu, triple="amdgcn-amd-amdhsa"):
+    command = ["llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", "-filetype=obj"]
     return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
 
 
@@ -172,6 +174,14 @@ def test_with_a_side_that_llc_compiled(case, mcpu):
     if mcpu == "gfx900" and case in ("inreg", "dynamic alloca"):
         return  # there llc's kernels do not even work with llc's functions
     assert result_of([by_llc(caller + declaration + HUNGRY, mcpu), wavec.compile(callee, mcpu=mcpu)]) == expected
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1201"])
+def test_with_a_graphics_function_that_llc_compiled(mcpu):
+    caller, callee, declaration = sides("graphics")
+    objects = [wavec.compile(caller + declaration, mcpu=mcpu), by_llc(callee, mcpu, "amdgcn--amdpal")]
+    assert result_of(objects) == result_of(wavec.compile(caller + callee, mcpu=mcpu))
 
 
 POINTERS = """

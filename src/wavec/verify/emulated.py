@@ -159,7 +159,9 @@ class _Call:
         for (_, leaf), part in zip(leaves(type), parts_of(held), strict=True):
             for word in _to_words(part, leaf, attributes, self.chip):
                 is_scalar = attributes.has("inreg")
-                if is_scalar and (
+                if graphics and type is types.I1:
+                    self.stack.append(word.reshape(self.shape))
+                elif is_scalar and (
                     self.target.is_shader or len(self.scalars) < len(argument_sgprs(self.chip, graphics))
                 ):
                     self.scalars.append(word.reshape(self.shape)[:, 0])

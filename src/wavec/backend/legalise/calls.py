@@ -61,9 +61,9 @@ def is_tail_call(b: Lowering, call: Value, last: Value) -> bool:
         return False
     places, callee = Places(b, False), _callee_of(b, call)
     for index in range(len(site.params)):
-        attributes = _attributes_of(site, callee, index)
-        parts = convention.register_types(b, call.args[index + 1].type)
-        if attributes.has("byval") or ON_STACK in [places.next_register(attributes.has("inreg")) for _ in parts]:
+        attributes, type = _attributes_of(site, callee, index), call.args[index + 1].type
+        count = len(convention.register_types(b, type))
+        if attributes.has("byval") or ON_STACK in places.registers_for(type, count, attributes):
             return False
     return not convention.returns_in_memory(b, call.type, False)
 
@@ -162,8 +162,8 @@ def _pass(
         copy = stack.stack_address(b, "outgoing", places.next_bytes(attributes.pointee.size, align), 4)
         _copy(b, copy, value, attributes.pointee.size, align)
         return
-    for part in convention.to_registers(b, value, attributes):
-        register = places.next_register(attributes.has("inreg"))
+    parts = convention.to_registers(b, value, attributes)
+    for part, register in zip(parts, places.registers_for(value.type, len(parts), attributes)):
         offset = places.next_bytes(4, 4) if register == ON_STACK else 0
         if part.op == ops.UNDEF:
             continue

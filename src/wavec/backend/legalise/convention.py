@@ -9,7 +9,7 @@ from wavec.backend.legalise import stack
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
 from wavec.ir import ops
-from wavec.ir.types import BF16, F32, FLOAT, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
+from wavec.ir.types import BF16, F32, FLOAT, I1, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
 from wavec.ir.values import Attributes, Value, undef
 from wavec.isa.operands import FIRST_VGPR
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
@@ -40,6 +40,11 @@ class Places:
             return ON_STACK
         self.vgpr += 1
         return self.vgpr - 1
+
+    def registers_for(self, type: Type, count: int, attributes: Attributes) -> list[int]:
+        if self.is_graphics and type is I1:
+            return [ON_STACK]
+        return [self.next_register(attributes.has("inreg")) for _ in range(count)]
 
     def next_bytes(self, size: int, align: int) -> int:
         offset = align_up(self.stack_size, max(4, align))
@@ -120,19 +125,20 @@ def receive_arguments(b: Lowering) -> None:
             offset = places.next_bytes(attributes.pointee.size, alignment_of(attributes))
             argument.forward = stack.stack_address(b, "arguments", offset, 4)
             continue
-        words = _receive(b, places, attributes.has("inreg"), len(register_types(b, argument.type)))
-        note_extension(words, argument.type, attributes)
+        words = _receive(b, places, argument.type, attributes)
         argument.forward = from_registers(b, argument.type, words)
     b.output.frame_size = places.stack_size
 
 
-def _receive(b: Lowering, places: Places, is_scalar: bool, count: int) -> list[Value]:
-    registers = [places.next_register(is_scalar) for _ in range(count)]
+def _receive(b: Lowering, places: Places, type: Type, attributes: Attributes) -> list[Value]:
+    count = len(register_types(b, type))
+    registers = places.registers_for(type, count, attributes)
     words = [b.register_input(register) for register in registers if register != ON_STACK]
-    if len(words) < count:
-        type, area = vector(I32, count - len(words)), stack.stack_address(b, "arguments", 0, 4)
-        words += words_of(b, stack.load_private(b, area, places.next_bytes(type.store_size, 4), type, 4))
-    return words
+    if len(words) == count:
+        note_extension(words, type, attributes)
+        return words
+    rest, area = vector(I32, count - len(words)), stack.stack_address(b, "arguments", 0, 4)
+    return words + words_of(b, stack.load_private(b, area, places.next_bytes(rest.store_size, 4), rest, 4))
 
 
 def _receive_in_shader(b: Lowering) -> None:
