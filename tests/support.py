@@ -1,6 +1,7 @@
 """What the tests of the compiler share: compile with every verifier on, list the instructions, and run the result."""
 
 import re
+import subprocess
 from collections import Counter
 
 import wavec
@@ -28,6 +29,11 @@ def checked(source, mcpu, block=None, grid=None, trials=2, **options):
     report = wavec.check(source, mcpu=mcpu, against=program, block=block, grid=grid, trials=trials, **options)
     assert report, f"{report}\n{program.assembly()}"
     return program
+
+
+def by_llc(source, mcpu, triple="amdgcn-amd-amdhsa", kind="obj"):
+    command = ["llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", f"-filetype={kind}"]
+    return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
 
 
 def kernel(body, attributes=""):

@@ -1,11 +1,10 @@
 """Calls give the results that the IR asks for, also where llc has compiled one of the two sides."""
 
 import re
-import subprocess
 
 import numpy as np
 import pytest
-from support import checked, kernel
+from support import by_llc, checked, kernel
 
 import wavec
 
@@ -151,11 +150,6 @@ def test_within_a_module(case, mcpu):
 
 # llc gives a kernel that calls out of its module the registers of the hungriest function in that module.
 HUNGRY = 'define void @hungry() {\ncall void asm sideeffect "", "~{s95},~{v127}"()\nret void\n}\n'
-
-
-def by_llc(source, mcpu, triple="amdgcn-amd-amdhsa"):
-    command = ["llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", "-filetype=obj"]
-    return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
 
 
 def result_of(objects, **options):

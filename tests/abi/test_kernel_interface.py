@@ -1,11 +1,12 @@
 """Descriptors and metadata say what llc's say, and kernels find their arguments where loaders put them."""
 
+import random
 import re
 import subprocess
 
 import numpy as np
 import pytest
-from support import checked, instructions, kernel
+from support import by_llc, checked, instructions, kernel
 
 import wavec
 from wavec.emulator.executable import load
@@ -39,11 +40,6 @@ attributes #0 = { "amdgpu-flat-work-group-size"="64,64" "uniform-work-group-size
 """
 PRINTF = '!llvm.printf.fmts = !{!7}\n!7 = !{!"1:1:4:%d"}\n'
 MODEST = '"amdgpu-no-hostcall-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-queue-ptr"'
-
-
-def by_llc(source, mcpu, triple="amdgcn-amd-amdhsa", kind="obj"):
-    command = ["llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", f"-filetype={kind}"]
-    return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
 
 
 def notes(code):
@@ -88,6 +84,29 @@ def test_arguments_arrive(mcpu, triple, inreg):
     program = checked(ARGUMENTS.replace("INREG", inreg), mcpu, block=1, grid=1, trials=1, triple=triple)
     is_preloaded = bool(inreg) and mcpu in ("gfx90a", "gfx942") and "hsa" in triple
     assert ("kernarg_preload_length 3" in program.assembly()) == is_preloaded
+
+
+def random_kernel(name, choose):
+    types = choose.choices(["i32", "i32", "i64", "i64", "<2 x i32>", "<4 x i32>"], k=choose.randint(1, 8))
+    uses = [f'call void asm sideeffect "", "s"({type} %a{n})' for n, type in enumerate(types) if choose.random() < 0.7]
+    arguments = ", ".join(f"{type} %a{n}" for n, type in enumerate(types))
+    return f"define amdgpu_kernel void @{name}({arguments}) {{\n" + "\n".join(uses) + "\nret void\n}\n"
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize("triple", ["amdgcn-amd-amdhsa", "amdgcn--"])
+def test_arguments_take_no_more_instructions_than_with_llc(triple):
+    choose = random.Random(1)
+    source = "".join(random_kernel(f"k{n}", choose) for n in range(60))
+    ours, theirs = (
+        [len(re.findall(r"s_load|s_mov", code)) for code in text.split("s_endpgm")]
+        for text in (
+            wavec.compile(source, mcpu="gfx1030", triple=triple).assembly(),
+            by_llc(source, "gfx1030", triple, "asm").decode(),
+        )
+    )
+    assert [n for n in range(60) if ours[n] > theirs[n]] == []
+    assert sum(ours) < sum(theirs)
 
 
 @pytest.mark.llvm

@@ -31,12 +31,12 @@ def load_kernel_arguments(b: Lowering, bodies: list[list[Value]]) -> None:
     words = {index: b.input(PRELOADED, index) for index in range(interface.preloaded_words)}
     if words:
         b.forced_inputs.append("kernarg_segment_ptr")  # for firmware that does not preload
-    wanted: dict[int, bool] = {}  # says which words start a pair
+    wanted: dict[int, int] = {}  # for each word, the size of the register tuple that it starts, or 0 inside one
     for index, argument in enumerate(function.arguments):
         if argument.uses and not function.params[index].has("byref"):
-            offset = interface.arguments[index].offset
+            offset, size = interface.arguments[index].offset, _tuple_size(argument.type)
             for each in range(max(offset >> 2, len(words)), (offset + argument.type.store_size + 3) >> 2):
-                wanted[each] = argument.type.scalar.bits == 64 and (4 * each - offset) & 7 == 0
+                wanted[each] = 0 if (each - (offset >> 2)) % size else size
     base = input_pair(b, "kernarg_segment_ptr")
     for first, count in _choose_loads(b, wanted):
         for index, loaded in enumerate(scalar_load(b, Address(base, None, 4 * first), count, READ_ONLY)):
@@ -82,7 +82,14 @@ def _preloadable_words(b: Lowering, bodies: list[list[Value]]) -> int:
     return count
 
 
-def _choose_loads(b: Lowering, wanted: dict[int, bool]) -> list[tuple[int, int]]:
+def _tuple_size(type: Type) -> int:
+    """Addresses and buffer resources are used in aligned SGPRs, so they should be loaded into such."""
+    if type.kind in (ARRAY, STRUCT) or type.bits & 63:
+        return 1
+    return 2 if type.bits & 127 or type.scalar.bits == 64 else 4
+
+
+def _choose_loads(b: Lowering, wanted: dict[int, int]) -> list[tuple[int, int]]:
     """The first word and the size of each load in the cheapest cover. None reaches past the segment's last 16 bytes."""
     order = list(wanted)
     limit = align_up(b.interface.kernarg_size, 16) >> 2
@@ -91,13 +98,14 @@ def _choose_loads(b: Lowering, wanted: dict[int, bool]) -> list[tuple[int, int]]
     choices = [(0, 0, 0)] * len(order)  # the load to start with, and the place that follows it
     for place in range(len(order) - 1, -1, -1):
         costs[place] = 1 << 30
-        if place and wanted[order[place - 1]]:
-            continue  # a pair is never cut in two
+        if not wanted[order[place]]:
+            continue  # a tuple is never cut in two
         for first in range(order[place], max(order[place] - 2, -1), -1):
             end, moves = place, 0
             for size in sizes:
                 while end < len(order) and order[end] < first + size:
-                    moves += 2 if wanted[order[end]] and (order[end] - first) & 1 else 0  # pairs start at even SGPRs
+                    length = wanted[order[end]]
+                    moves += length if length and (order[end] - first) % length else 0
                     end += 1
                 cost = _INSTRUCTION * (1 + moves) + _IDLE_SGPR * (size - end + place) + costs[end]
                 if end > place and first + size <= limit and cost < costs[place]:
