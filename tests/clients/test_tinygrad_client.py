@@ -13,11 +13,12 @@ import wavec
 from tinygrad import Device, Tensor
 from wavec.integrations.tinygrad import WavecCompiler, install
 install()
+assert "libLLVM" not in open("/proc/self/maps").read()
 """
 
 
 def run(script, **settings):
-    without_llvm = {"LLVM_PATH": "/no/libLLVM.so", "PATH": "", "CACHELEVEL": "0"}
+    without_llvm = {"LLVM_PATH": __file__, "PATH": "", "CACHELEVEL": "0"}  # tinygrad tries this file alone
     environment = os.environ | without_llvm | {"DEV": "NULL:AMDLLVM:gfx1201"} | settings
     done = subprocess.run([sys.executable, "-c", PRELUDE + script], capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
