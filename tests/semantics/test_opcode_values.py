@@ -93,7 +93,7 @@ CASES = [
     ("gfx942", "v_cvt_pk_fp8_f32", (240.0, 1000.0), {"op_sel": 8}, (0x807FBEEF,)),
     ("gfx950", "v_cvt_pk_fp8_f32", (448.0, -1000.0), {}, (0xDEADFF7E,)),
     ("gfx1200", "v_cvt_pk_bf8_f32", (1.125, 1e9), {}, (0xDEAD7C3C,)),
-    ("gfx1200", "v_cvt_f32_fp8", (0x3800,), {"op_sel": 2}, (ONE,)),
+    ("gfx1200", "v_cvt_f32_fp8", (0x3800,), {"op_sel": 1}, (ONE,)),
     ("gfx942", "v_cvt_f32_fp8", (0x4000,), sdwa(src0_sel=1), (ONE,)),
     ("gfx950", "v_cvt_scalef32_pk_f32_fp4", (0xF1, 2.0), {}, (0xC1400000 << 32 | ONE,)),
 ]

@@ -20,8 +20,8 @@ from wavec.ir.ssa import Variable, resolve_variables
 from wavec.ir.types import I1, I32, VOID, integer
 from wavec.ir.values import Block, Value, constant, undef
 
-LIVE_AT_START: Final = "live.at.start"  # also asks for whole quads
-KEEP_LANES: Final = "keep.lanes"
+LIVE_AT_START: Final = "amdgcn.live.at.start"  # also asks for whole quads
+KEEP_LANES: Final = "amdgcn.keep.lanes"
 
 _KILL: Final = "amdgcn.kill"
 _DEMOTE: Final = "amdgcn.wqm.demote"

@@ -171,7 +171,7 @@ class Writer:
         if not is_vector and instruction.opcode.unit in (opcode.SALU, opcode.VALU):
             self._make_legal(instruction)
         if instruction.opcode.unit == opcode.IMAGE:  # the rest of its address
-            instruction.srcs += [self._source(arg, slots[0], instruction) for arg in args[len(slots) :]]
+            instruction.srcs += [self._gathered(self._parts(arg), VGPR) for arg in args[len(slots) :]]
         elif len(args) > len(slots):
             self._set_implicit_source(instruction, args[-1])
         if value.op <= ops.SELECT and not instruction.defs:

@@ -7,8 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import HAS_BYTE_SEL
 from wavec.isa.semantics import integers, modifiers
 from wavec.isa.semantics.algebra import Term
 from wavec.isa.semantics.definition import Context, define_in_context
@@ -60,7 +58,7 @@ class _Conversion:
         if data.itemsize == 8:
             return [integers.half(c.a, data, high) for high in (0, 1)]
         if bits * count == 8:
-            data = data >> 8 * _source_byte(c.instruction)
+            data = data >> 8 * (c.instruction.op_sel & 3)
         elif bits * count == 16:
             data = data >> 16 * (c.instruction.op_sel & 1)
         return unpack([data], bits, count)
@@ -74,11 +72,6 @@ class _Conversion:
             half = c.instruction.op_sel >> modifiers.RESULT_BIT & 1
             return integers.insert(c.a, previous[0], words[0], 16 * half, 16)
         return words[0] if written == 32 else integers.join(c.a, *words) if written == 64 else words
-
-
-def _source_byte(instruction: Instruction) -> int:
-    bits = instruction.op_sel & 3
-    return (0, 2, 1, 3)[bits] if instruction.opcode.flags & HAS_BYTE_SEL else bits
 
 
 def _kind(bits: int) -> str:

@@ -239,6 +239,60 @@ def _pack_clamped(is_signed: bool) -> Handler:
     return exact(compute)
 
 
+def _mixed_dot_product(width: int) -> Handler:
+    """A constant before each factor says whether it is signed."""
+
+    def compute(_value: Value, a_sign: Array, a: Array, b_sign: Array, b: Array, c: Array, clamp: Array) -> Array:
+        products = _fields(a, 32, width, bool(a_sign.any())) * _fields(b, 32, width, bool(b_sign.any()))
+        total = products.sum(axis=0) + _numbers(c, 32, True, 48)
+        return wrapped(np.where(clamp, np.clip(total, *_bounds(32, True)), total), 32)
+
+    return exact(compute)
+
+
+def _saturating_shift(is_signed: bool) -> Handler:
+    def compute(value: Value, a: Array, amount: Array) -> Data:
+        width = _width(value)
+        shifted = _numbers(a, width, is_signed, 128) << np.minimum(amount, width).astype(object)
+        return Data(wrapped(np.clip(shifted, *_bounds(width, is_signed)), width)).poisoned(amount >= width)
+
+    return exact(compute)
+
+
+def _fixed_point(is_signed: bool, divides: bool, saturates: bool) -> Handler:
+    """LLVM leaves the direction of rounding open; this is down for products, and towards zero for quotients."""
+
+    def compute(value: Value, first: Array, second: Array, scales: Array) -> Data:
+        width, scale = _width(value), int(scales[0, 0])
+        a, b = (_numbers(bits, width, is_signed, 128) for bits in (first, second))
+        result = (abs(a) << scale) // np.maximum(abs(b), 1) * np.sign(a * b) if divides else a * b >> scale
+        fitting = np.clip(result, *_bounds(width, is_signed))
+        return Data(wrapped(fitting, width)).poisoned((divides & (b == 0)) | ((not saturates) & (fitting != result)))
+
+    return exact(compute)
+
+
+def _bytes_of(number: int) -> bytes:
+    return (number & 0xFFFFFFFF).to_bytes(4, "little")
+
+
+def _averages(_width: int, a: int, b: int, rounding: int) -> int:
+    triples = zip(_bytes_of(a), _bytes_of(b), _bytes_of(rounding), strict=True)
+    return int.from_bytes(bytes((x + y + z % 2) // 2 for x, y, z in triples), "little")
+
+
+def _masked_differences(_width: int, a: int, reference: int, total: int) -> int:
+    return total + sum(abs(x - y) for x, y in zip(_bytes_of(a), _bytes_of(reference), strict=True) if y)
+
+
+def _truth_table(width: int, a: int, b: int, c: int, table: int) -> int:
+    return sum((table >> 4 * (a >> n & 1) + 2 * (b >> n & 1) + (c >> n & 1) & 1) << n for n in range(width))
+
+
+def _quads_in(width: int, mask: int) -> list[int]:
+    return [quad for quad in range(width // 4) if mask >> 4 * quad & 15]
+
+
 OPERATIONS: dict[int | str, Handler] = {
     ops.ADD: _arithmetic(operator.add),
     ops.SUB: _arithmetic(operator.sub),
@@ -299,6 +353,21 @@ OPERATIONS: dict[int | str, Handler] = {
     "smul.with.overflow": _with_overflow(operator.mul, True),
     "ucmp": _on_numbers(_three_way),
     "scmp": _on_numbers(_three_way, True),
+    **{f"{sign}shl.sat": _saturating_shift(sign == "s") for sign in "su"},
+    **{
+        f"{sign}{stem}.fix{suffix}": _fixed_point(sign == "s", stem == "div", suffix == ".sat")
+        for sign in "su"
+        for stem in ("mul", "div")
+        for suffix in ("", ".sat")
+    },
+    "amdgcn.sudot4": _mixed_dot_product(8),
+    "amdgcn.sudot8": _mixed_dot_product(4),
+    "amdgcn.lerp": _per_element(_averages),
+    "amdgcn.msad.u8": _per_element(_masked_differences),
+    "amdgcn.bitop3": _per_element(_truth_table),
+    "amdgcn.s.wqm": _per_element(lambda width, a: sum(15 << 4 * quad for quad in _quads_in(width, a))),
+    "amdgcn.s.quadmask": _per_element(lambda width, a: sum(1 << quad for quad in _quads_in(width, a))),
+    "amdgcn.s.bitreplicate": _per_element(lambda _, a: 3 * int(f"{a:b}", 4)),
     "amdgcn.mul.u24": _multiply_24(False, 0),
     "amdgcn.mul.i24": _multiply_24(True, 0),
     "amdgcn.mulhi.u24": _multiply_24(False, 32),

@@ -186,6 +186,9 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.is.private": _in_aperture(types.PRIVATE),
     "ptrmask": exact(lambda _, pointer, mask: pointer & mask),
     "expect": _first,
+    "ssa.copy": _first,
+    "amdgcn.softwqm": _first,
+    "vector.reverse": lambda _, __, data: data.moved(lambda array: array[::-1]),
     "arithmetic.fence": _first,
     **{f"vector.reduce.{name}": _reduction(ARITHMETIC[op], op) for name, op in _REDUCTIONS.items()},
 }

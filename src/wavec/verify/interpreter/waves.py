@@ -119,6 +119,17 @@ def _inverse_ballot(context: Context, _value: Value, mask: Data) -> Data:
     return Data(uniform(context, mask, "a lane mask")[None] >> context.launch.lane.astype(np.uint64) & np.uint64(1))
 
 
+def _read_register(context: Context, value: Value, *_name: Held) -> Data:
+    if value.args[0].text not in ("exec", "exec_lo"):
+        raise Unsupported(f"reading {value.args[0].text}")
+    return _ballot(context, value, filled(types.I1, 1, context.launch.lanes))
+
+
+def _vote_in_quads(context: Context, _value: Value, votes: Data) -> Data:
+    held = (context.known(votes, "a vote") != 0) & context.active
+    return Data(wrapped(np.repeat(held.reshape(-1, 4).any(axis=1), 4)[None], 1))
+
+
 def _compare_lanes(context: Context, value: Value, a: Data, b: Data, predicate: Data) -> Data:
     op = ops.PREDICATES.get(immediate(predicate), 0)
     if not op or (immediate(predicate) >= 32) != (value.text == "amdgcn.icmp"):
@@ -244,6 +255,7 @@ _WITHOUT_EFFECT = (
     "lifetime.start lifetime.end experimental.noalias.scope.decl donothing sideeffect prefetch invariant.end "
     "amdgcn.sched.barrier amdgcn.sched.group.barrier amdgcn.iglp.opt amdgcn.s.setprio amdgcn.s.sleep amdgcn.s.nop "
     "amdgcn.s.waitcnt amdgcn.s.barrier.signal amdgcn.s.wait.dscnt amdgcn.s.wait.loadcnt amdgcn.s.wait.storecnt "
+    "amdgcn.s.incperflevel amdgcn.s.decperflevel amdgcn.s.sleep.var amdgcn.s.dcache.inv amdgcn.s.dcache.wb "
     "experimental.convergence.entry experimental.convergence.loop experimental.convergence.anchor"
 )
 _WAVE_REDUCTIONS = {
@@ -273,6 +285,8 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.writelane": _write_lane,
     "amdgcn.ballot": _ballot,
     "amdgcn.inverse.ballot": _inverse_ballot,
+    "read_register": _read_register,
+    "amdgcn.wqm.vote": _vote_in_quads,
     "amdgcn.icmp": _compare_lanes,
     "amdgcn.fcmp": _compare_lanes,
     "amdgcn.mbcnt.lo": _count_lower_lanes(0),
