@@ -32,7 +32,8 @@ CASES = {
     ),
     "named": ('%r = call i32 asm "v_xor_b32 v9, s20, v7", "={v9},{s20},{v7}"(i32 %n, i32 %x)', X ^ 3),
     "clobbers": (
-        'call void asm sideeffect "v_mov_b32 v0, 0\\0Av_mov_b32 v1, 0\\0As_mov_b64 s[0:1], 0", "~{v[0:1]},~{s0},~{s1}"()\n'
+        'call void asm sideeffect "v_mov_b32 v0, 0\\0Av_mov_b32 v1, 0\\0As_mov_b64 s[0:1], 0", '
+        '"~{v[0:1]},~{s0},~{s1}"()\n'
         "%r = add i32 %x, %n",
         X + 3,
     ),

@@ -99,7 +99,7 @@ class LdsLayout:
         self._place_dynamic_parts(segments, common)
 
     def _place_dynamic_parts(self, segments: list[_Segment], common: dict[Variable, None]) -> None:
-        """Variables of no size all start where the static part ends. Those in called functions, where the longest does."""
+        """Variables of no size start where the static part ends; those in called functions, where the longest does."""
         dynamic = {segment: [each for each in segment.reached if not each.type.size] for segment in segments}
         sharing = [segment for segment in segments if any(each in common for each in dynamic[segment])]
         for group in [sharing, *[[segment] for segment in segments if segment not in sharing]]:

@@ -7,10 +7,10 @@ which for a void value is any value. What it writes is not looked at again.
 from __future__ import annotations
 
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
+from wavec.backend.expand.divide import expand_division, needs_blocks
 from wavec.backend.expand.masked import expand_masked
 from wavec.backend.expand.quads import expand_quads
 from wavec.backend.expand.remainder import expand_remainder
-from wavec.backend.expand.divide import expand_division, needs_blocks
 from wavec.backend.expand.transfers import TRANSFERS, expand_transfer
 from wavec.ir import ops
 from wavec.ir.module import Function, Module

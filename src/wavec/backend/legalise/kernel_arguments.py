@@ -44,6 +44,8 @@ def load_kernel_arguments(b: Lowering, bodies: list[list[Value]]) -> None:
     for index, argument in enumerate(function.arguments):
         offset = interface.arguments[index].offset
         if function.params[index].has("byref"):
+            if argument.type.bits != 64:
+                b.refuse(f"a byref argument in address space {argument.type.space}")
             argument.forward = Address(base, None, offset).value()
         elif argument.uses:
             argument.forward = _value_at(b, words, offset, argument.type)
