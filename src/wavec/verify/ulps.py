@@ -28,7 +28,9 @@ class Operation:
 
     body: str
     reference: Callable[..., Array]
-    span: float = 0.0  # if set, half of the arguments are spread evenly up to this size
+    span: float = 4.0  # half of the arguments are spread evenly up to this size
+    only_in_span: bool = False  # larger finite arguments are not judged
+    is_absolute: bool = False  # errors are in units of the last place of 1
 
     @property
     def arity(self) -> int:
@@ -78,12 +80,12 @@ def imprecise_hardware() -> Iterator[None]:
         yield
 
 
-def arguments(format: Format, count: int, seed: int, span: float = 0.0) -> Array:
+def arguments(format: Format, count: int, seed: int, span: float = 4.0) -> Array:
     """Edge values, random bits, and numbers of ordinary size."""
     random = np.random.default_rng(seed)
     edges = random.choice(pool(format.type, "edge"), count // 4)
     bits = random.integers(0, 2 * format.sign - 1, count // 4, np.uint64, endpoint=True)
-    ordinary = format.encode(random.uniform(-1, 1, count - 2 * (count // 4)) * (span or 4.0))
+    ordinary = format.encode(random.uniform(-1, 1, count - 2 * (count // 4)) * span)
     return random.permutation(np.concatenate([edges, bits, ordinary]))
 
 
@@ -103,13 +105,17 @@ def worst_error(operation: Operation, format: Format, mcpu: str, count: int, flu
         inputs = [arguments(format, count, seed, operation.span) for seed in range(operation.arity)]
         body, types = operation.body.replace("T", format.type.name), [format.type] * (operation.arity + 1)
         bits = run_lanes(body, types, inputs, mcpu, denormal_fp_math="preserve-sign" if flushes else "ieee")
-        numbers = [format.decode(column) for column in inputs]
+        numbers = [format.decode(column) * 1 for column in inputs]  # the product is never a signalling NaN
         exact = operation.reference(*numbers)
         found = errors(format, bits, exact)
         if format is DOUBLE:  # numpy's own result may be the one that is off
             precise = operation.reference(*[column.astype(np.longdouble) for column in numbers])
             found = np.where(found > 0, errors(format, bits, precise), 0.0)
+        if operation.is_absolute:
+            found = np.where(np.isfinite(exact), np.abs(format.decode(bits) - exact) * 2.0**format.fraction_bits, found)
         sizes = np.abs([*numbers, exact])
+        if operation.only_in_span:
+            found[((sizes[:-1] > operation.span) & np.isfinite(sizes[:-1])).any(axis=0)] = 0
         if "afn" in body or "arcp" in body:
             found = found[((sizes > format.min_normal) & (sizes < 1 / format.min_normal)).all(axis=0)]
         elif flushes:

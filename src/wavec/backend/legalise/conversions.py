@@ -181,8 +181,8 @@ def _at_most_24_bits(b: Lowering, n: Value, is_signed: bool) -> Value:
 
 def _pair_to_double(b: Lowering, words: list[Value], is_signed: bool) -> Value:
     if b.chip.has_full_rate_64:
-        high = _from_words(b, F64, [words[1]], is_signed)
-        return fma(b, high, real(F64, 2.0**32), _from_words(b, F64, [words[0]], False))
+        high = ldexp(b, _from_words(b, F64, [words[1]], is_signed), word(32))
+        return b.binary(ops.FADD, high, _from_words(b, F64, [words[0]], False))
     # Each word is written straight into a mantissa, which halves the work of the slow double unit.
     bias = 1 << 31 if is_signed else 0
     high = from_words(b, F64, [b.with_constant(ops.XOR, words[1], bias), top_word(b, real(F64, _WORDS))])

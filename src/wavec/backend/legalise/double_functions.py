@@ -135,7 +135,8 @@ def _quarter_turns(b: Lowering, size: Value) -> tuple[Value, Pair]:
     middle, middle_error = _exact_sum_of_any(b, pieces[0][1], pieces[1][0])
     total, error = _exact_sum_of_any(b, fma(b, turns, real(F64, -4), pieces[0][0]), middle)
     whole = b.unary(ops.RINT, total)
-    high, low = b.binary(ops.FSUB, total, whole), b.binary(ops.FADD, pieces[2][1], real(F64, 0))
+    high = b.binary(ops.FSUB, total, whole)
+    low = fma(b, scaled, hardware(b, "trig_preop", [size, word(3)]), pieces[2][1])
     for term in (error, middle_error, pieces[1][1], pieces[2][0]):
         high, lost = _exact_sum_of_any(b, high, term)
         low = b.binary(ops.FADD, low, lost)

@@ -16,8 +16,9 @@ from wavec.backend.legalise.transcendentals import transcendental
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, Type
 from wavec.ir.values import Value
-from wavec.optimise.builder import word
+from wavec.optimise.builder import boolean, word
 
+_ALL_CLASSES: Final = 0x3FF
 _HALF_EXPONENT_RANGE: Final = 64  # takes any half to zero or infinity
 
 
@@ -34,6 +35,8 @@ def float_operation(b: Lowering, value: Value) -> Value:
         return transcendental(b, value)
     if op in (ops.FNEG, ops.FABS):
         return bfloats.change_sign(b, op, args[0]) if type is BF16 else b.settle(value)
+    if op == ops.FCLASS and args[1].op == ops.CONST and args[1].imm & _ALL_CLASSES in (0, _ALL_CLASSES):
+        return boolean(args[1].imm & 1 != 0)
     if not b.computes_in(type):
         return _in_wider_type(b, value)
     if op == ops.FREM:  # only an approximate one gets here

@@ -145,7 +145,7 @@ def _hardware(curve: Curve, has_pole: bool = False) -> Handler:
     return handle
 
 
-def _wave(curve: Curve, radians: float = 1.0) -> Handler:
+def wave(curve: Curve, radians: float = 1.0) -> Handler:
     """Sine and cosine have the hardware's accuracy, which is absolute and falls as the angle grows."""
 
     def handle(context: Context, value: Value, data: Data) -> Data:
@@ -153,7 +153,7 @@ def _wave(curve: Curve, radians: float = 1.0) -> Handler:
         x = step.take(data)
         step.give_up(x.size > 256)
         error = radians * x.error + (4 + radians * x.size) * 2.0 ** (2 - x.format.fraction_bits)
-        return step.result(curve(radians * x.value), error, x)
+        return step.result(curve(radians * x.value), error, x, format=x.format)
 
     return handle
 
@@ -161,11 +161,15 @@ def _wave(curve: Curve, radians: float = 1.0) -> Handler:
 def _power(context: Context, value: Value, first: Data, second: Data) -> Data:
     step = Step(context, value, flushes=True)
     x, y = step.take(first), step.take(second)
-    step.give_up((x.value <= 0) | (x.error + y.error > 0))
-    exact = x.value**y.value
-    ulps = 8 + 4 * y.size * (1 + np.abs(np.log2(x.value)))
+    step.give_up((x.error + y.error > 0) | ((x.value <= 0) & bool(step.flags & ops.AFN)))
+    return power(step, x, y.value)
+
+
+def power(step: Step, x: Real, y: Array) -> Data:
+    exact = x.value**y
+    ulps = 8 + 4 * np.abs(y) * (1 + np.abs(np.log2(x.size)))
     step.give_up(~(ulps < 2.0 ** (x.format.fraction_bits - 2)))
-    return step.result(exact, ulps * x.format.ulp(exact), x, y)
+    return step.result(exact, ulps * x.format.ulp(exact), x)
 
 
 def _monotonic(curve: Curve) -> Handler:
@@ -176,7 +180,7 @@ def _monotonic(curve: Curve) -> Handler:
     return handle
 
 
-def _round_half_away(x: Array) -> Array:
+def round_half_away(x: Array) -> Array:
     whole = np.trunc(x)
     rounded: Array = np.copysign(whole + np.copysign(np.abs(x - whole) >= 0.5, x), x)
     return rounded
@@ -357,13 +361,13 @@ def _classify(context: Context, value: Value, data: Data, mask: Data) -> Data:
     return step.exact_result(answer)
 
 
-def _to_integer(is_signed: bool, saturates: bool = False) -> Handler:
+def to_integer(is_signed: bool, saturates: bool = False, rounding: Curve = np.trunc) -> Handler:
     def handle(context: Context, value: Value, data: Data) -> Data:
         step = Step(context, value)
         x, width = step.take(data), value.type.scalar.bits
-        step.give_up((x.error > 0) & (np.trunc(x.value - x.error) != np.trunc(x.value + x.error)))
+        step.give_up((x.error > 0) & (rounding(x.value - x.error) != rounding(x.value + x.error)))
         least = -(1 << (width - 1)) if is_signed else 0
-        whole = np.frompyfunc(int, 1, 1)(np.nan_to_num(x.value))
+        whole = np.frompyfunc(int, 1, 1)(np.nan_to_num(rounding(x.value)))
         clipped = np.clip(whole, least, least + (1 << width) - 1)
         if not saturates:
             step.give_up((clipped != whole) | ~np.isfinite(x.value))
@@ -407,7 +411,7 @@ OPERATIONS: dict[int | str, Handler] = {
     ops.CEIL: _monotonic(np.ceil),
     ops.FTRUNC: _monotonic(np.trunc),
     ops.RINT: _monotonic(np.rint),
-    ops.ROUND: _monotonic(_round_half_away),
+    ops.ROUND: _monotonic(round_half_away),
     ops.FPTRUNC: _monotonic(np.positive),
     ops.FPEXT: _extend,
     ops.CANONICALIZE: _canonicalize,
@@ -418,8 +422,8 @@ OPERATIONS: dict[int | str, Handler] = {
     ops.LOG: _library(np.log, exponential=False),
     ops.LOG2: _library(np.log2, exponential=False),
     ops.LOG10: _library(np.log10, exponential=False),
-    ops.SIN: _wave(np.sin),
-    ops.COS: _wave(np.cos),
+    ops.SIN: wave(np.sin),
+    ops.COS: wave(np.cos),
     ops.POW: _power,
     ops.CLAMP: _clamp,
     ops.FOEQ: _compare(operator.eq, False),
@@ -433,12 +437,12 @@ OPERATIONS: dict[int | str, Handler] = {
     ops.FULT: _compare(operator.lt, True),
     ops.FULE: _compare(operator.le, True),
     ops.FCLASS: _classify,
-    ops.FPTOUI: _to_integer(False),
-    ops.FPTOSI: _to_integer(True),
+    ops.FPTOUI: to_integer(False),
+    ops.FPTOSI: to_integer(True),
     ops.UITOFP: _from_integer(False),
     ops.SITOFP: _from_integer(True),
-    "fptoui.sat": _to_integer(False, saturates=True),
-    "fptosi.sat": _to_integer(True, saturates=True),
+    "fptoui.sat": to_integer(False, saturates=True),
+    "fptosi.sat": to_integer(True, saturates=True),
     "frexp": _frexp,
     "amdgcn.frexp.mant": _frexp,
     "amdgcn.frexp.exp": _frexp,
@@ -456,6 +460,6 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.sqrt": _hardware(np.sqrt),
     "amdgcn.exp2": _hardware(np.exp2),
     "amdgcn.log": _hardware(np.log2),
-    "amdgcn.sin": _wave(np.sin, 2 * np.pi),
-    "amdgcn.cos": _wave(np.cos, 2 * np.pi),
+    "amdgcn.sin": wave(np.sin, 2 * np.pi),
+    "amdgcn.cos": wave(np.cos, 2 * np.pi),
 }

@@ -10,7 +10,7 @@ import numpy as np
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Value
-from wavec.verify.interpreter import floats, integers
+from wavec.verify.interpreter import float_library, floats, integers
 from wavec.verify.interpreter.context import Context, Handler, exact
 from wavec.verify.interpreter.data import (
     Array,
@@ -160,7 +160,7 @@ def _row(index: int) -> Callable[[Array], Array]:
     return lambda array: array[index : index + 1]
 
 
-ARITHMETIC = integers.OPERATIONS | floats.OPERATIONS
+ARITHMETIC = integers.OPERATIONS | floats.OPERATIONS | float_library.OPERATIONS
 _REDUCTIONS = {
     "add": ops.ADD, "mul": ops.MUL, "and": ops.AND, "or": ops.OR, "xor": ops.XOR, "smin": ops.SMIN, "smax": ops.SMAX,
     "umin": ops.UMIN, "umax": ops.UMAX, "fadd": ops.FADD, "fmul": ops.FMUL, "fmin": ops.MINNUM, "fmax": ops.MAXNUM,
