@@ -227,3 +227,28 @@ def test_append_counts_the_lanes(mcpu):
     outs = np.zeros(64, np.int32)
     wavec.run(wavec.compile(source, mcpu=mcpu, verify=True), "k", 1, 64, [outs, outs.copy(), np.int32(0)])
     assert (outs == 69).all()
+
+
+def test_a_resource_takes_the_scalar_part_of_an_address():
+    source = kernel("""
+      %index = ashr i32 %x, 28
+      %p = getelementptr i32, ptr addrspace(1) %in, i32 %index
+      %v = load i32, ptr addrspace(1) %p
+      store i32 %v, ptr addrspace(1) %out
+      ret void""")
+    checked(source, "gfx600")
+    direct = source.replace("ptr addrspace(1) %in, i32 %index", "ptr addrspace(1) %ins, i32 %index")
+    assert not any("add" in name for name in opcodes(checked(direct, "gfx600")))
+
+
+def test_addresses_made_from_integers_keep_their_parts():
+    source = kernel("""
+      %base = ptrtoint ptr addrspace(1) %outs to i64
+      %bytes = shl i32 %lane, 2
+      %wide = zext i32 %bytes to i64
+      %sum = add i64 %wide, %base
+      %moved = add i64 %sum, 128
+      %p = inttoptr i64 %moved to ptr addrspace(1)
+      store i32 %x, ptr addrspace(1) %p
+      ret void""")
+    assert not any("add" in name for name in opcodes(checked(source, "gfx900")))

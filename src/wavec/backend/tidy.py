@@ -33,6 +33,8 @@ def tidy(function: MachineFunction) -> None:
         block.lane_preds, block.lane_succs = [], []
     if len(function.blocks) > 1:
         _simplify_flow(function)
+    elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place
+        ScalarLiveness(function).remove_dead()
     for block in function.blocks:
         for instruction in block.instructions:
             shorten(instruction, function.chip)

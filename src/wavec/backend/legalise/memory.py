@@ -70,7 +70,7 @@ class Access:
 
 
 def describe(b: Lowering, original: Value) -> tuple[Access, Address]:
-    pointer, space = b.legal(original.args[0]), original.args[0].type.space
+    pointer, space = _legal_pointer(b, original.args[0]), original.args[0].type.space
     if space == types.CONSTANT_32BIT:
         pointer, space = cast_space(b, pointer, space, types.CONSTANT, False), types.CONSTANT
     access = Access(space, _alias(b, original))
@@ -86,6 +86,14 @@ def describe(b: Lowering, original: Value) -> tuple[Access, Address]:
     if checks_base_alone(b.chip, space) and not is_non_negative(address.base):
         address, access.has_valid_base = _from_valid_base(b, original.args[0]), True
     return access, address
+
+
+def _legal_pointer(b: Lowering, pointer: Value) -> Value:
+    """A constant that was added to the address as an integer can be the instruction's offset too."""
+    total = pointer.args[0] if pointer.op == ops.INTTOPTR else pointer
+    if total.op == ops.ADD and total.args[1].op == ops.CONST and total.type.bits == pointer.type.bits <= 64:
+        return Address(summed(b, b.legal(total.args[0])), None, signed(total.args[1])).value()
+    return b.legal(pointer)
 
 
 def _from_valid_base(b: Lowering, pointer: Value) -> Address:

@@ -25,9 +25,9 @@ _TRANSLATED: Final = 1 << 24  # HSA addresses go through the host's page tables
 
 def flat_operands(b: Lowering, template: Instruction, address: Address, is_global: bool) -> list[Value]:
     chip = b.chip
+    if is_global and address.lane is None:
+        address = _with_word_offset(b, address, 1)
     if is_global and address.base.level == SCALAR:
-        if address.lane is None:
-            address = _with_scalar_offset(b, address, 1)
         if address.lane is None and chip.max_global_offset < address.offset < 1 << 32:
             near = address.offset & chip.max_global_offset  # the vector operand has to be set anyway
             address = Address(address.base, word(address.offset - near), near)
@@ -49,7 +49,8 @@ def addr64_operands(b: Lowering, template: Instruction, address: Address) -> lis
     place = address.moved(-far).within(b, 0, most)
     template.offset = place.offset
     if place.base.level != SCALAR:
-        base, vaddr = [word(0), word(0)], whole(b, place.base)
+        ways = _scalar_and_rest(place.base)
+        base, vaddr = (ways[0][:2], joined(b, ways[0][2:])) if ways else ([word(0), word(0)], whole(b, place.base))
     else:
         base, vaddr = words_of(b, place.base), NO_OPERAND if place.lane is None else joined(b, [place.lane, word(0)])
     if vaddr is not NO_OPERAND:
@@ -98,7 +99,7 @@ def buffer_operands(b: Lowering, template: Instruction, buffer: Buffer, address:
     if buffer.index is not None:
         fields["idxen"] = 1
         parts.append(buffer.index)
-    if place.base.op != ops.CONST or place.base.imm:
+    if not _is_zero(place.base):
         fields["offen"] = 1
         parts.append(place.base)
     return [joined(b, parts) if parts else NO_OPERAND, buffer.resource, _buffer_soffset(b, buffer.scalar_offset)]
@@ -117,7 +118,7 @@ def scalar_operands(b: Lowering, template: Instruction, address: Address, size: 
     """Here `address.lane` is a scalar offset, and the base may be a buffer resource."""
     chip, is_pointer = b.chip, address.base.type.bits == 64
     if is_pointer and (address.offset == 0 or (address.offset > 0 and chip.has_smem_register_and_offset)):
-        address = _with_scalar_offset(b, address, min(size, 4))
+        address = _with_word_offset(b, address, min(size, 4))
     base, register, offset = address.base, address.lane, address.offset
     if 0 <= offset <= chip.max_smem_offset and offset % min(size, 4) == 0:
         if register is None or chip.has_smem_register_and_offset:
@@ -134,20 +135,33 @@ def scalar_operands(b: Lowering, template: Instruction, address: Address, size: 
     return [whole(b, place.base), NO_OPERAND]
 
 
-def _with_scalar_offset(b: Lowering, address: Address, align: int) -> Address:
-    """Undoes the addition of an aligned, unsigned word to a pointer, since the instruction can do that itself."""
-    low, high = address.base.args if address.base.op == ops.TUPLE else (address.base, address.base)
-    if high.op != ops.ADDC or high.args[1].op != ops.CONST or high.args[1].imm or low.op not in (ops.ADD, ops.ADDC):
-        return address
+def _scalar_and_rest(pointer: Value) -> list[list[Value]]:
+    """The ways to read a pointer as a sum: the two words of a scalar term, then those of the other term."""
+    if pointer.op != ops.TUPLE:
+        return []
+    low, high = pointer.args[0], pointer.args[1]
+    if high.op != ops.ADDC or low.op not in (ops.ADD, ops.ADDC):
+        return []
     carry = high.args[2]
-    if carry.op != ops.CARRY or carry.args[2].op != ops.CONST or carry.args[2].imm:
-        return address
-    if not have_same_args(low.args, carry.args[: len(low.args)]):
-        return address
-    for index in (1, 0):
-        distance, start = low.args[index], low.args[1 - index]
-        if distance.zeros & align - 1 == align - 1 and distance.op != ops.CONST and start.op != ops.CONST:
-            return Address(from_words(b, I64, [start, high.args[0]]), distance, address.offset)
+    if (
+        carry.op != ops.CARRY
+        or not _is_zero(carry.args[2])
+        or not have_same_args(low.args, carry.args[: len(low.args)])
+    ):
+        return []
+    ways = [[low.args[i], high.args[j], low.args[1 - i], high.args[1 - j]] for j in (0, 1) for i in (0, 1)]
+    return [way for way in ways if all(part.level == SCALAR and part.op != ops.CONST for part in way[:2])]
+
+
+def _is_zero(value: Value) -> bool:
+    return value.op == ops.CONST and value.imm == 0
+
+
+def _with_word_offset(b: Lowering, address: Address, align: int) -> Address:
+    """Undoes the addition of an aligned, unsigned word to a scalar pointer, since the instruction can do that."""
+    for low, high, distance, top in _scalar_and_rest(address.base):
+        if _is_zero(top) and distance.op != ops.CONST and distance.zeros & align - 1 == align - 1:
+            return Address(from_words(b, I64, [low, high]), distance, address.offset)
     return address
 
 
