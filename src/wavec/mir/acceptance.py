@@ -23,6 +23,10 @@ _RANGES: Final = {
     "max_workgroup_size": (1, 1024),
     "f32_denormals": (0, 3),
     "f16_f64_denormals": (0, 3),
+    "live_lanes": (-1, 105),
+    "initial_lanes": (-1, (1 << 64) - 1),
+    "lane_count_input": (-1, 105),
+    "table_address_high": (-1, (1 << 32) - 1),
 }
 
 
