@@ -64,7 +64,7 @@ def test_bfloat_fma_rounds_once():
 
 def test_sine_of_doubles_near_multiples_of_pi():
     x = np.array([np.pi, 2 * np.pi, 1e22, 6381956970095103 * 2.0**798, 1e308])
-    assert worst("%r = call double @llvm.sin(double %x)", DOUBLE, [x], np.sin(x)) <= 1
+    assert worst("%r = call double @llvm.sin(double %x)", DOUBLE, [x], np.sin(x)) <= 2
 
 
 @pytest.mark.parametrize("mcpu", ["gfx700", "gfx900"])

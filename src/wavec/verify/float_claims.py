@@ -13,6 +13,7 @@ from wavec.verify.interpreter.formats import DOUBLE, FORMATS, Format
 from wavec.verify.ulps import Operation, worst_error
 
 _ONE_ULP, _OPENCL_DIVISION = ", !fpmath !0", ", !fpmath !1"
+_OVER_EXACT_ROOT = "%root = call T @llvm.sqrt(T %x)\n%r = fdiv afn T %y, %root"
 _EXACT = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -58,7 +59,7 @@ def _inverse_root(x: Array) -> Array:
 CLAIMS = [
     Claim("fdiv", Operation("%r = fdiv T %x, %y", np.divide), _EXACT),
     *[_by_constant(divisor) for divisor in (3.0, -6.0, 0.75)],
-    Claim("fdiv arcp", Operation("%r = fdiv arcp T %x, %y", np.divide), (1.5, 0, 1.5, 0)),
+    Claim("fdiv arcp", Operation("%r = fdiv arcp T %x, %y", np.divide), (1.5, 0, 2.5, 0)),
     Claim("fdiv afn", Operation("%r = fdiv afn T %x, %y", np.divide), (1.5, 0.51, 2.5, 1.5)),
     Claim("fdiv !fpmath 2.5", Operation("%r = fdiv T %x, %y" + _OPENCL_DIVISION, np.divide), (0, 0, 2.5, 0)),
     Claim("1 / x", Operation("%r = fdiv T 1.0, %x", np.reciprocal), (0.51, 0, 0, 0)),
@@ -68,6 +69,7 @@ CLAIMS = [
     Claim("sqrt !fpmath 1", Operation("%r = call T @llvm.sqrt(T %x)" + _ONE_ULP, np.sqrt), (0.51, 0, 1, 0)),
     Claim("1 / sqrt contract !fpmath 1", _over_root("1.0", "contract", _ONE_ULP, _inverse_root), (1.5, 1.5, 1, 1)),
     Claim("y / sqrt afn", _over_root("%y", "afn", "", lambda x, y: y / np.sqrt(x)), (1.5, 1.5, 2.5, 2.5)),
+    Claim("y / exact sqrt afn", Operation(_OVER_EXACT_ROOT, lambda x, y: y / np.sqrt(x)), (1.5, 1.5, 2.5, 2.5)),
     Claim("frem", Operation("%r = frem T %x, %y", np.fmod), _EXACT),
     Claim("exp2", _call("exp2", np.exp2, span=151), (0.51, 0.51, 1.5, 1)),
     Claim("exp", _call("exp", np.exp, span=105), (0.51, 0.51, 1.5, 1.1)),

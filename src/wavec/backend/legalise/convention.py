@@ -6,6 +6,7 @@ from typing import Final, final
 
 from wavec.backend.convention import RETURN_ADDRESS, argument_sgprs
 from wavec.backend.legalise import stack
+from wavec.backend.legalise.bfloats import upper_half
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
 from wavec.ir import ops
@@ -98,7 +99,8 @@ def from_registers(b: Lowering, type: Type, words: list[Value]) -> Value:
     own = words[: type.words]
     del words[: type.words]
     if _travels_as_float(b, type):
-        return b.convert(ops.FPTRUNC, type, from_words(b, F32, own))
+        wide = from_words(b, F32, own)
+        return upper_half(b, wide) if type is BF16 else b.convert(ops.FPTRUNC, type, wide)
     return from_words(b, legal_type(type), own)
 
 

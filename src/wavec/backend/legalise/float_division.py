@@ -45,9 +45,8 @@ def divide_floats(b: Lowering, value: Value) -> Value:
     if _may_multiply(number_of(y), type, flags):
         return b.binary(ops.FMUL, x, real(type, 1 / number_of(y)), flags)
     is_reciprocal = abs(number_of(x)) == 1
-    is_loose = flags & ops.AFN != 0 or value.imm >= (ONE_ULP if is_reciprocal or flags & ops.ARCP else _PRODUCT_ULPS)
-    may_invert = is_loose or is_reciprocal or flags & ops.ARCP != 0
-    inverse = _inverse_of_root(b, y, flags, is_loose) if may_invert else None
+    is_loose = flags & (ops.AFN | ops.ARCP) != 0 or value.imm >= (ONE_ULP if is_reciprocal else _PRODUCT_ULPS)
+    inverse = _inverse_of_root(b, y, flags, is_loose) if is_loose or is_reciprocal else None
     if inverse is not None:
         return _product(b, x, inverse, flags)
     if type is F64:
@@ -56,11 +55,7 @@ def divide_floats(b: Lowering, value: Value) -> Value:
         return _product(b, x, hardware(b, "rcp", [y]), flags)
     if type is F16:
         return hardware(b, "div_fixup", [truncate(b, F16, _of_halves(b, extend(b, F32, x), extend(b, F32, y))), y, x])
-    if is_loose:
-        return _estimate(b, x, y, flags)
-    if may_invert and not is_reciprocal:
-        return _product(b, x, _correctly_rounded(b, real(F32, 1), y, F32), flags)
-    return _correctly_rounded(b, x, y, F32)
+    return _estimate(b, x, y, flags) if is_loose else _correctly_rounded(b, x, y, F32)
 
 
 def _may_multiply(divisor: float, type: Type, flags: int) -> bool:
@@ -79,7 +74,7 @@ def _product(b: Lowering, x: Value, inverse: Value, flags: int) -> Value:
 
 
 def _inverse_of_root(b: Lowering, y: Value, flags: int, is_loose: bool) -> Value | None:
-    """1 / y in one step, if y is a square root and both operations allow it."""
+    """1 / y in one step, if y is a square root and the flags allow it. Only the root's own `afn` gives up denormals."""
     is_negated = y.op == ops.FNEG
     root = b.roots.get(y.args[0] if is_negated else y)
     home = None if root is None else root.args[0].block
@@ -87,7 +82,7 @@ def _inverse_of_root(b: Lowering, y: Value, flags: int, is_loose: bool) -> Value
         return None
     both = flags & root.flags
     is_root_loose = root.flags & ops.AFN != 0 or root.imm >= ONE_ULP
-    if not (both & ops.AFN or (both & ops.CONTRACT and (y.type is F16 or (is_loose and is_root_loose)))):
+    if not (flags & ops.AFN or (both & ops.CONTRACT and (y.type is F16 or (is_loose and is_root_loose)))):
         return None
     inverse = reciprocal_root(b, root.args[0], both)
     return minus(b, inverse) if is_negated else inverse
