@@ -174,6 +174,7 @@ def _quieting(operator: Operator) -> list[Rule]:
 
 
 RULES = [
+    rewrite("range-of-one-number", minnum(maxnum(x, c), c), c, never_nan(c), types=FLOATS, stages=WORDS),
     *_from_selects("min", minnum, x, y),
     *_from_selects("max", maxnum, y, x),
     choose(

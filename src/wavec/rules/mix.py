@@ -7,7 +7,7 @@ from wavec.ir import ops
 from wavec.ir.types import F16, F32
 from wavec.rules.conditions import because, chip_has, flushes, no
 from wavec.rules.fma import KINDS, product, regrouped_sum
-from wavec.rules.language import Operator, Rule, Term, U, choose, combine, machine, named, once
+from wavec.rules.language import Operator, Rule, Term, U, choose, combine, fuse, machine, named, once
 from wavec.rules.terms import (
     and_,
     e,
@@ -20,6 +20,7 @@ from wavec.rules.terms import (
     fneg,
     fpext,
     fptrunc,
+    fsub,
     m,
     or_,
     pack,
@@ -68,6 +69,26 @@ def _fusions(sign: str, negated: bool) -> list[Rule]:
     return [*rules, _combine(f"fuse-rounded-{sign}", rounded, fadd(signed(z), e), no(chip_has("has_16bit_insts")))]
 
 
+def _without_half_arithmetic(label: str, kind: Operator) -> list[Rule]:
+    """These come before the legaliser, which would round each step to a half."""
+    inner, flags = once(fpext(once(kind(s, t, product(u, v))))), ops.REASSOC | ops.CONTRACT
+    return [
+        fuse(
+            f"regroup-widened-{label}-{name}",
+            pattern,
+            _extended(s, t, _extended(u, v, addend, negated), negated),
+            no(chip_has("has_16bit_insts")),
+            types=[F32],
+            others=[F16],
+        )
+        for name, pattern, addend, negated in (
+            ("add", fadd(inner, e, flags=flags), e, False),
+            ("sub", fsub(inner, e, flags=flags), fneg(e), False),
+            ("sub-from", fsub(e, inner, flags=flags | ops.NSZ), e, True),
+        )
+    ]
+
+
 def _choose(name: str, pattern: Term, result: Term, *when: Term) -> Rule:
     return choose(name, pattern, result, *when, types=[F32], others=[F16])
 
@@ -102,6 +123,8 @@ _reads_halves = or_(chip_has("has_fma_mix"), chip_has("has_mad_mix"))
 COMBINING = [
     _combine("fneg-into-extension", fneg(once(fpext(u))), fpext(fneg(u)), _reads_halves),
     _combine("fabs-into-extension", fabs(once(fpext(u))), fpext(fabs(u)), _reads_halves),
+    *_without_half_arithmetic("fma", fma),
+    *_without_half_arithmetic("fmuladd", fmuladd),
     *_fusions("add", negated=False),
     *_fusions("sub", negated=True),
     _combine(

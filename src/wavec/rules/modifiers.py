@@ -6,7 +6,16 @@ A clamp is selected as `v_max x, x clamp`, and a product that could be an output
 
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, F64, I32, V2F16, Type
-from wavec.rules.conditions import because, chip_has, dx10_clamp, flushes, ignores_signalling, never_nan, no
+from wavec.rules.conditions import (
+    because,
+    chip_has,
+    dx10_clamp,
+    flushes,
+    ignores_signalling,
+    is_constant,
+    never_nan,
+    no,
+)
 from wavec.rules.language import (
     ALL_FLOATS,
     COMBINE,
@@ -18,6 +27,7 @@ from wavec.rules.language import (
     Rule,
     T,
     Term,
+    U,
     choose,
     combine,
     machine,
@@ -111,6 +121,8 @@ def _before_output_modifiers() -> list[Rule]:
             "after-fabs", scaled(fabs(once(fmul(x, y)))), fmul(fmul(fabs(x), fabs(y)), c, flags=ops.NSZ), is_factor(1.0)
         )
     ]
+    outermost = fmul(once(fmul(x, c)), y, flags=ops.REASSOC | ops.NSZ)
+    rules.append(scale("last", outermost, scaled(fmul(x, y)), is_factor(1.0), no(is_constant(y))))
     for name, operation, negation in _negations():
         pattern = scaled(once(operation.with_flags(0)))
         rules.append(scale(f"negative-{name}", pattern, fmul(negation, fneg(c), flags=ops.NSZ), is_factor(-1.0)))
@@ -169,6 +181,12 @@ def _as_bits(type: Type) -> list[Rule]:
     return rules
 
 
+def _before_rounding(name: str, half: Term, unrounded: Term) -> Rule:
+    """Where halves are computed as floats, a result need not be rounded both before and after its clamp."""
+    pattern = fptrunc(once(clamp(once(fpext(half)))), to=U)
+    return combine(name, pattern, fptrunc(clamp(unrounded), to=U), types=[F32], others=[F16])
+
+
 def _from_bits(label: str, operator: Operator, bits: int, result: Term) -> Rule:
     """Signs that the source changed with integer operations."""
     pattern = bitcast(operator(m, bits))
@@ -186,6 +204,8 @@ RULES = [
     *_clamps("of-minimum", minimum, maximum, because("amdgpu-dx10-clamp is on", no(dx10_clamp))),
     rewrite("clamp-twice", clamp(named(y, clamp(x))), y, types=_TYPES, stages=WORDS),
     combine("clamp-of-negated-product", clamp(fneg(once(fmul(x, y)))), clamp(fmul(fneg(x), y)), types=_TYPES),
+    _before_rounding("clamp-before-rounding", fptrunc(x, to=U), x),
+    _before_rounding("clamp-before-rounding-negated", fneg(fptrunc(x, to=U)), fneg(x)),
     *_before_output_modifiers(),
     *_into_conversions_and_selects("fneg", fneg),
     *_into_conversions_and_selects("fabs", fabs),

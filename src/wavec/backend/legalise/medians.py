@@ -10,13 +10,13 @@ from wavec.ir import ops
 from wavec.ir.types import F32, V2F16
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.optimise.float_facts import never_nan
-from wavec.optimise.fold import float_bits, float_value, is_denormal
+from wavec.optimise.fold import float_bits, float_value
 
 
 def _median(b: Lowering, call: Value, args: list[Value]) -> Value:
     type = call.type
     args = [constant(type, 0) if arg.op == ops.UNDEF else arg for arg in args]
-    if all(arg.op == ops.CONST and never_nan(arg) and not is_denormal(arg.imm, type) for arg in args):
+    if all(arg.op == ops.CONST and never_nan(arg) for arg in args):
         ranked = sorted([(float_value(arg.imm, type), arg.imm) for arg in args])
         return constant(type, ranked[1][1])
     limits = [0, float_bits(1.0, type)]

@@ -160,14 +160,18 @@ def _fold_into_pair(instruction: Instruction, index: int, value: Value, chip: Ch
 
 
 def _constant_pair(instruction: Instruction, index: int, value: Value, chip: Chip) -> Value:
-    """An inline constant fills only the lower element, so a splat reads that twice."""
+    """An inline constant fills only the lower element, and leaves zero in the upper one."""
     element = value.type.scalar
     low, high = value.imm & element.mask, value.imm >> element.bits
     if low == high and is_inline(low, instruction.opcode.srcs[index], chip):
         instruction.op_sel_hi ^= 1 << index
         return constant(value.type, low)
     if element.bits == 16:
-        return value
+        if low != 0 or not is_inline(high, instruction.opcode.srcs[index], chip) or high >> 15:
+            return value
+        instruction.op_sel |= 1 << index
+        instruction.op_sel_hi ^= 1 << index
+        return constant(value.type, high)
     if low == high:
         instruction.op_sel_hi ^= 1 << index
     return _two_words(constant(I32, low), undef(I32) if low == high else constant(I32, high))
