@@ -19,5 +19,9 @@ def function(type, body, attributes="", params=None):
 def chosen(mcpu, type, body, attributes="", params=None, **options):
     """The vector opcodes, moves aside, once the code has given the right results. Tied forms count as plain ones."""
     counts = opcodes(checked(function(type, body, attributes, params), mcpu, trials=1, **options))
-    names = [name.removesuffix("_sdwa") for name in counts.elements() if name.startswith("v_") and "mov" not in name]
+    names = [
+        name.removesuffix("_sdwa")
+        for name in counts.elements()
+        if name.startswith("v_") and name[2:5] not in ("mov", "swa")
+    ]
     return sorted(name.replace("fmac_", "fma_").replace("mac_", "mad_").replace("_num_", "_") for name in names)

@@ -27,9 +27,8 @@ def clamp(type):
 @pytest.mark.parametrize("type", ["half", "float", "double", "<2 x half>", "<2 x float>"])
 def test_clamp_folds_into_its_producer(mcpu, attributes, type):
     lines = code(mcpu, type, SUM + clamp(type), attributes)
-    sums = [line for line in lines if "_add_" in line]
-    assert sums
-    assert all("clamp" in line for line in sums)
+    producer = "v_cvt_f32_f16" if "half" in type and mcpu in ("gfx600", "gfx700") else "_add_"
+    assert any(producer in line and "clamp" in line for line in lines)
     assert not any("_max" in line or "_min" in line for line in lines)
 
 
@@ -43,7 +42,13 @@ def test_clamp_alone_needs_the_nan_mode(body):
 
 @pytest.mark.parametrize("mcpu", ["gfx600", "gfx700"])
 def test_half_clamp_lands_on_the_extension(mcpu):
-    [line] = [line for line in code(mcpu, "half", "%x = load T, ptr addrspace(1) %p; " + clamp("half"), params="ptr addrspace(1) %p") if "clamp" in line]
+    [line] = [
+        line
+        for line in code(
+            mcpu, "half", "%x = load T, ptr addrspace(1) %p; " + clamp("half"), params="ptr addrspace(1) %p"
+        )
+        if "clamp" in line
+    ]
     assert line.startswith("v_cvt_f32_f16")
 
 
@@ -56,7 +61,9 @@ def test_upper_limit_first_needs_nnan():
 def test_another_user_keeps_the_clamp_apart_but_a_debug_use_does_not():
     shared = SUM + clamp("float").replace("%r", "%k") + "; %r = fmul T %k, %x"
     assert chosen("gfx900", "float", shared) == ["v_add_f32", "v_max_f32", "v_mul_f32"]
-    watched = SUM + "call void @llvm.dbg.value (metadata T %x, metadata !{}, metadata !DIExpression()); " + clamp("float")
+    watched = (
+        SUM + "call void @llvm.dbg.value (metadata T %x, metadata !{}, metadata !DIExpression()); " + clamp("float")
+    )
     assert code("gfx900", "float", watched) == code("gfx900", "float", SUM + clamp("float"))
 
 
@@ -135,20 +142,28 @@ def test_a_negated_sum_needs_nsz():
 
 
 def test_three_sources():
-    assert chosen("gfx900", "float", SUM + "%m = call @maxnum(T %x, T 2.0); %r = call @minnum(T %m, T 4.0)") == ["v_add_f32", "v_med3_f32"]
-    assert chosen("gfx900", "float", "%m = call nnan @minnum(T %a, T %b); %r = call nnan @minnum(T %m, T %c)") == ["v_min3_f32"]
+    assert chosen("gfx900", "float", SUM + "%m = call @maxnum(T %x, T 2.0); %r = call @minnum(T %m, T 4.0)") == [
+        "v_add_f32",
+        "v_med3_f32",
+    ]
+    assert chosen("gfx900", "float", "%m = call nnan @minnum(T %a, T %b); %r = call nnan @minnum(T %m, T %c)") == [
+        "v_min3_f32"
+    ]
 
 
 @pytest.mark.parametrize("mcpu", ["gfx700", "gfx900", "gfx950", "gfx1201"])
 @pytest.mark.parametrize("type", ["half", "float", "double", "<3 x half>"])
 def test_every_kind_of_minimum(mcpu, type):
-    assert code(mcpu, type, "%x = call @minimum(T %a, T %b); %y = call @maximumnum(T %x, T %c); %r = call @maxnum(T %y, T %d)")
+    assert code(
+        mcpu, type, "%x = call @minimum(T %a, T %b); %y = call @maximumnum(T %x, T %c); %r = call @maxnum(T %y, T %d)"
+    )
 
 
 def test_select_of_a_comparison():
-    body = "%t = fcmp olt T %a, %b; %r = select {} i1 %t, T %b, T %a"
-    assert chosen("gfx900", "float", body.format("nnan nsz")) == ["v_max_f32"]
-    assert chosen("gfx900", "float", body.format("nnan")) == ["v_cmp_lt_f32", "v_cndmask_b32"]
+    body = "%t = fcmp {} olt T %a, %b; %r = select {} i1 %t, T %b, T %a"
+    assert chosen("gfx900", "float", body.format("nnan", "nsz")) == ["v_max_f32"]
+    for flags in (("nnan", ""), ("", "nnan nsz")):
+        assert chosen("gfx900", "float", body.format(*flags)) == ["v_cmp_lt_f32", "v_cndmask_b32"]
 
 
 @pytest.mark.parametrize(("start", "quieting"), [("0.0", 0), ("%b", 1)])

@@ -4,7 +4,7 @@ import pytest
 from float_cases import FLUSH, chosen, function
 from support import GENERATIONS, checked, instructions
 
-import wavec
+from wavec.cli.main import run_command
 
 SUM = "%p = fmul {0} T %a, %b; %r = fadd {0} T %p, %c"
 FREE = "reassoc contract"
@@ -58,11 +58,13 @@ def test_regrouping_takes_a_mad_that_was_formed_first():
         (f"%t = fadd {FREE} T %s, %e; %r = fmul T %t, %s", "has two users"),
     ],
 )
-def test_regrouping_is_refused_with_a_reason(rest, reason):
+def test_regrouping_is_refused_with_a_reason(rest, reason, tmp_path, capsys):
     body = f"%p = fmul contract T %c, %d; %s = call @fma(T %a, T %b, T %p); {rest}"
     assert chosen("gfx1030", "float", body).count("v_fma_f32") == 1
-    remarks = wavec.compile(function("float", body), mcpu="gfx1030", remarks=True).remarks
-    assert any(reason in str(remark) for remark in remarks)
+    source = tmp_path / "k.ll"
+    source.write_text(function("float", body))
+    run_command(["compile", str(source), "-mcpu=gfx1030", "--remarks", "-o", str(tmp_path / "k.s")])
+    assert reason in capsys.readouterr().err
 
 
 def test_a_shared_product_fuses_only_if_it_then_goes():
@@ -71,7 +73,9 @@ def test_a_shared_product_fuses_only_if_it_then_goes():
     assert "v_fma_f32" not in chosen("gfx1030", "float", shared.format("fadd T %d, %p"))
 
 
-@pytest.mark.parametrize(("mcpu", "mix"), [("gfx900", "v_mad_mix_f32"), ("gfx90a", "v_fma_mix_f32"), ("gfx1201", "v_fma_mix_f32")])
+@pytest.mark.parametrize(
+    ("mcpu", "mix"), [("gfx900", "v_mad_mix_f32"), ("gfx90a", "v_fma_mix_f32"), ("gfx1201", "v_fma_mix_f32")]
+)
 @pytest.mark.parametrize("last", ["fadd {} T %s, %e", "fsub {} T %s, %e", "fsub nsz {} T %e, %s"])
 def test_regrouping_through_extensions(mcpu, mix, last):
     start, end = "%p = fmul contract half %c, %d", "%r = " + last.format(FREE)

@@ -47,6 +47,6 @@ def test_bits_and_signs_go_word_by_word():
     assert chosen("gfx900", "<2 x half>", "%r = call @fabs(T %a)") == ["v_and_b32"]
 
 
-@pytest.mark.parametrize("mcpu", ["gfx803", *PACKING])
+@pytest.mark.parametrize("mcpu", ["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100"])
 def test_upper_halves_are_read_and_written_in_place(mcpu):
     assert chosen(mcpu, "<2 x half>", "%r = call @floor(T %a)") == ["v_floor_f16"] * 2

@@ -112,7 +112,7 @@ class Builder:
             return self.machine(term.name, type, args, term.op)
         if ops.TRUNC <= term.op <= ops.BITCAST and args[0].type is type:
             return args[0]
-        inherited = match.flags if ops.FADD <= term.op <= ops.CLAMP else 0
+        inherited = match.flags if ops.FADD <= term.op <= ops.CLAMP and term.op not in (ops.FNEG, ops.FABS) else 0
         return self.make(term.op, type, args, term.value, term.flags | inherited)
 
     def _set_level(self, value: Value) -> None:

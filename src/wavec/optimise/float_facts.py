@@ -128,7 +128,7 @@ def holds_half(value: Value, target: Target, depth: int = _MOST_DEPTH) -> bool:
     if op == ops.FPEXT:
         return value.args[0].type is F16 and target.denormals(F16) in (0, 3)
     if op == ops.BITCAST:
-        return value.flags & ops.EXACT != 0  # the calling convention's promise
+        return value.flags & ops.EXACT != 0 and target.denormals(F16) == 3  # the calling convention's promise
     if op == ops.CONST:
         return fold(ops.FPTRUNC, F16, F32, value.imm, 0, 0) != UNKNOWN and value.imm & 0x1FFF == 0
     if depth == 0:

@@ -156,7 +156,7 @@ def _from_selects(name: str, operator: Operator, first: Term, second: Term) -> l
     return [
         rewrite(
             f"{name}-from-{ops.NAMES[test.op]}",
-            select(test(x, y), first, second, flags=ops.NNAN | ops.NSZ),
+            select(test(x, y, flags=ops.NNAN), first, second, flags=ops.NSZ),
             operator(x, y, flags=ops.NNAN | ops.NSZ),
             exact,
             types=FLOATS,

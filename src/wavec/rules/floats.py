@@ -20,6 +20,7 @@ from wavec.rules.terms import (
     canonicalize,
     ceil,
     d,
+    fabs,
     fadd,
     fclass,
     floor,
@@ -111,6 +112,14 @@ _IDENTITIES = [
     _identity("already-canonical", canonicalize(x), x, canonical(x)),
     _identity("narrowing-undoes-extension", fptrunc(fpext(u), to=U), u, types=[F32]),
     _identity("extension-undoes-narrowing", fpext(fptrunc(x, to=U)), x, holds_half(x), types=[F32]),
+    *[
+        _identity(f"extension-undoes-narrowing-{name}", fpext(half), whole, holds_half(x), types=[F32])
+        for name, half, whole in (
+            ("fneg", fneg(fptrunc(x, to=U)), fneg(x)),
+            ("fabs", fabs(fptrunc(x, to=U)), fabs(x)),
+            ("fneg-of-fabs", fneg(fabs(fptrunc(x, to=U))), fneg(fabs(x))),
+        )
+    ],
 ]
 
 RULES = [

@@ -81,6 +81,16 @@ def _regroupings(label: str, kind: Operator) -> list[Rule]:
     ]
 
 
+def _unfused_regroupings() -> list[Rule]:
+    """MAD rounds each product anyway, so among MADs `reassoc` is enough."""
+    inner = once(fmad(x, y, once(fmul(z, w))))
+    added, subtracted = fadd(inner, e, flags=ops.REASSOC), fadd(fneg(inner), e, flags=ops.REASSOC | ops.NSZ)
+    return [
+        combine("regroup-unfused-add", added, fmad(x, y, fmad(z, w, e)), types=[F16, F32]),
+        combine("regroup-unfused-sub", subtracted, fmad(fneg(x), y, fmad(fneg(z), w, e)), types=[F16, F32]),
+    ]
+
+
 def _distributions() -> list[Rule]:
     flags = _REGROUP | ops.NSZ | ops.NINF
     return [
@@ -150,9 +160,10 @@ COMBINING = [
     lower("fmuladd-of-bfloats", fmuladd(x, y, z), fadd(fmul(x, y), z), no(may_fuse), types=[BF16]),
     *_identities("fma", fma),
     *_identities("fmuladd", fmuladd),
-    *_fusions("", shared=False),
     *_fusions("shared-", shared=True),
+    *_fusions("", shared=False),
     *[rule for label, kind in KINDS for rule in _regroupings(label, kind)],
+    *_unfused_regroupings(),
     *_distributions(),
 ]
 

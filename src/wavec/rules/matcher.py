@@ -84,7 +84,7 @@ class Matcher:
             if self.fits(candidate, value):
                 if self.remarks is not None:
                     self.remarks.append(Remark(candidate.rule.name, self.stage, value.position))
-                return Match(candidate.rule, self._bound_values(), self.t, self.u, self.flags)
+                return Match(candidate.rule, self._bound_values(), self.t, self.u, max(self.flags, 0) & ops.FAST)
             if self.remarks is not None:
                 self._explain(candidate, value, self.remarks)
         return None
@@ -97,7 +97,7 @@ class Matcher:
         self.bound = 0
         self.t = T
         self.u = U
-        self.flags = ops.FAST
+        self.flags = -1  # until some arithmetic is matched
         self.rule = candidate.rule
         if not self._match(candidate.pattern, value):
             return False

@@ -7,7 +7,7 @@ from wavec.ir import ops
 from wavec.ir.types import F16, F32
 from wavec.rules.conditions import because, chip_has, flushes, no
 from wavec.rules.fma import KINDS, product, regrouped_sum
-from wavec.rules.language import Operator, Rule, Term, U, choose, combine, fuse, machine, named, once
+from wavec.rules.language import Operator, Rule, Term, U, choose, combine, fuse, machine, once
 from wavec.rules.terms import (
     and_,
     e,
@@ -64,9 +64,12 @@ def _fusions(sign: str, negated: bool) -> list[Rule]:
             _combine(f"regroup-extended-{label}-{sign}", around_sum, _extended(s, t, absorbed, negated), _has_mix),
         ]
     # Chips without 16-bit arithmetic compute a product of halves as a float, which need not be rounded first.
-    unrounded = named(z, fmul(x, y, flags=ops.CONTRACT))
+    unrounded = fmul(x, y, flags=ops.CONTRACT)
     rounded = fadd(signed(fpext(once(fptrunc(unrounded, to=U)))), e, flags=ops.CONTRACT)
-    return [*rules, _combine(f"fuse-rounded-{sign}", rounded, fadd(signed(z), e), no(chip_has("has_16bit_insts")))]
+    return [
+        *rules,
+        _combine(f"fuse-rounded-{sign}", rounded, fadd(signed(fmul(x, y)), e), no(chip_has("has_16bit_insts"))),
+    ]
 
 
 def _without_half_arithmetic(label: str, kind: Operator) -> list[Rule]:

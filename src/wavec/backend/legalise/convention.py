@@ -100,7 +100,10 @@ def from_registers(b: Lowering, type: Type, words: list[Value]) -> Value:
     del words[: type.words]
     if _travels_as_float(b, type):
         wide = from_words(b, F32, own)
-        return upper_half(b, wide) if type is BF16 else b.convert(ops.FPTRUNC, type, wide)
+        if type is BF16:
+            return upper_half(b, wide)
+        wide.flags |= ops.EXACT  # see `holds_half`
+        return b.convert(ops.FPTRUNC, type, wide)
     return from_words(b, legal_type(type), own)
 
 

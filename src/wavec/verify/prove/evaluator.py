@@ -68,7 +68,7 @@ def any_of(truths: Iterable[Bits]) -> Bits:
 
 
 def inherits_flags(term: Term) -> bool:
-    return term.kind == OPERATION and ops.FADD <= term.op <= ops.CLAMP
+    return term.kind == OPERATION and ops.FADD <= term.op <= ops.CLAMP and term.op not in (ops.FNEG, ops.FABS)
 
 
 class Evaluator:
