@@ -50,6 +50,7 @@ cvt.scalef32.pk.fp8.f32 v2i16 v2i16 f32 f32 f32 i1:2; cvt.scalef32.pk.fp4.f16 i3
 cvt.scalef32.sr.bf8.f32 i32 i32 f32 i32 f32 i32:4; cvt.scalef32.pk32.f16.fp6 v32f16 v6i32 f32
 cvt.scalef32.2xpk16.fp6.f32 v6i32 v16f32 v16f32 f32; cvt.sr.f16.f32 v2f16 v2f16 f32 i32 i1:2
 bitop3 i32 i32 i32 i32 i32:256; prng.b32 i32 i32
+permlane16.swap {i32,i32} i32 i32 i1:1 i1:1; permlane32.swap {i32,i32} i32 i32 i1:1 i1:1
 """,
     "gfx1100": ARITHMETIC + DOTS + """
 sudot4 i32 i1:2 i32 i1:2 i32 i32 i1:2; fdot2.f16.f16 f16 v2f16 v2f16 f16; fma.legacy f32 f32 f32 f32
@@ -66,7 +67,7 @@ dot4.f32.fp8.bf8 f32 i32 i32 f32; permlane16.var i32 i32 i32 i32 i1:2 i1:2
 
 
 def spelt(short):
-    count, scalar = re.fullmatch(r"(?:v(\d+))?(\w+)", short).groups()
+    count, scalar = re.fullmatch(r"(?:v(\d+))?(.+)", short).groups()
     scalar = SCALARS.get(scalar, scalar)
     return f"<{count} x {scalar}>" if count else scalar
 

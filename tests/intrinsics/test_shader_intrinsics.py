@@ -152,6 +152,22 @@ def test_an_export_leaves_out_disabled_sources():
     assert code[-2:] == ["v_interp_p1_f32 v0, v0, attr2.y", "exp pos0 v0, off, v1, off done"]
 
 
-def test_whole_wave_mode_is_refused_by_name():
-    with pytest.raises(wavec.CompileError, match=r"llvm\.amdgcn\.strict\.wwm"):
-        compiled(pixel_shader("%r = call float @llvm.amdgcn.strict.wwm.f32(float %s)"), "gfx1030")
+WHOLE_WAVE = """
+  %base = load i32, ptr addrspace(1) %out
+  %filled = call i32 @llvm.amdgcn.set.inactive.i32(i32 %lane, i32 1000)
+  %sum = add i32 %filled, %base
+  %moved = call i32 @llvm.amdgcn.mov.dpp.i32(i32 %sum, i32 177, i32 15, i32 15, i1 true)
+  %other = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %moved)
+  store i32 %other, ptr addrspace(1) %second
+"""
+
+
+@pytest.mark.parametrize("mcpu", CHIPS)
+def test_whole_wave_mode_sees_inactive_lanes(mcpu):
+    assert stored_by(WHOLE_WAVE, mcpu)[1] == expected(lambda lane: (lane ^ 1 if LIVE >> (lane ^ 1) & 1 else 1000) - 1)
+
+
+def test_whole_wave_mode_is_refused_where_other_lanes_wait():
+    body = f"%odd = trunc i32 %lane to i1\nbr i1 %odd, label %some, label %end\nsome:{WHOLE_WAVE}br label %end\nend:"
+    with pytest.raises(wavec.CompileError, match="whole-wave mode"):
+        stored_by(body, "gfx1030")

@@ -11,6 +11,7 @@ from wavec.backend.expand.fat_pointers import expand_fat_access, hides_its_resou
 from wavec.backend.expand.waterfall import with_uniform_arguments
 from wavec.backend.expand.wave_atomics import combine_in_wave, is_worth_combining
 from wavec.backend.expand.wave_reduce import WAVE_REDUCE, expand_wave_reduce
+from wavec.backend.expand.whole_wave import WHOLE_WAVE, expand_whole_wave
 from wavec.backend.image_calls import IMAGE_FAMILY, ImageCall
 from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
@@ -18,7 +19,7 @@ from wavec.ir.module import Function, Module
 from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant
 from wavec.target import Target
 
-_OTHER_CALLS: Final = ("amdgcn.load.to.lds", WAVE_REDUCE)
+_OTHER_CALLS: Final = ("amdgcn.load.to.lds", WAVE_REDUCE, *WHOLE_WAVE)
 
 
 def expand_by_divergence(module: Module, function: Function, target: Target) -> bool:
@@ -69,6 +70,8 @@ def _expansion_of(c: Cursor, value: Value, block: Block) -> Expansion | None:
         return _for_the_greediest_lane
     if value.op == ops.INTRINSIC and value.text.startswith(WAVE_REDUCE):
         return expand_wave_reduce
+    if value.op == ops.INTRINSIC and value.text in WHOLE_WAVE:
+        return expand_whole_wave
     if any(value.args[place].level == DIVERGENT for place in _scalar_arguments(value)):
         return _in_waterfall
     if hides_its_resource(value.args[0]) and not value.text.startswith(BUFFER_FAMILIES):

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.backend.expand.whole_wave import ADD_ALL_LANES, BROADCAST, SET_INACTIVE
 from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
-from wavec.backend.legalise.parts import flatten, from_words, unflatten, whole, words_of
+from wavec.backend.legalise.parts import composite, flatten, from_words, unflatten, whole, words_of
 from wavec.ir import ops
-from wavec.ir.types import I1, I32, integer
+from wavec.ir.types import I1, I32, I64, integer
 from wavec.ir.values import DIVERGENT, SCALAR, Value, constant, undef
 from wavec.isa.instruction import Instruction
+from wavec.mir.function import CALLABLE
 from wavec.optimise.builder import word
 from wavec.optimise.intrinsics import bound_lane_count
 
@@ -113,6 +115,9 @@ def _write_lane(b: Lowering, call: Value, args: list[Value]) -> Value:
 
 
 def lanes_may_have_parted(b: Lowering) -> bool:
+    """Whether some of the lanes that the function started with may be waiting elsewhere."""
+    if b.block.loop is None and b.block.dominates(b.function.blocks[-1]):
+        return False
     if any(loop.divergent for loop in b.function.loops):
         return True
     return any(block.values[-1].level == DIVERGENT for block in b.function.blocks[: b.block.index])
@@ -180,8 +185,45 @@ def _permute_rows(b: Lowering, call: Value, args: list[Value]) -> Value:
 
 
 def _swap_halves(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if b.chip.wave_size == 32:
+        return args[0]
     words = [per_lane(b, b.instruction("v_permlane64_b32"), [part]) for part in _words(b, args[0])]
     return _result(b, call, args[0], words)
+
+
+def _exchange_rows(b: Lowering, call: Value, args: list[Value]) -> Value:
+    """The first value's odd groups of 16 or 32 lanes change places with the second's even ones.
+
+    The chip's own instruction ties two results to two sources, which the allocator cannot express.
+    """
+    distance = 16 if "16" in call.text else 32
+    if not b.has(f"v_permlane{distance}_swap_b32") or args[2].imm or args[3].imm:
+        b.refuse(f"this form of llvm.{call.text}")
+    is_odd = lanes_of(b, constant(I64, 0xFFFF0000FFFF0000 if distance == 16 else 0xFFFFFFFF00000000))
+    lane = word(0)
+    for half in ("lo", "hi"):
+        lane = per_lane(b, b.instruction(f"v_mbcnt_{half}_u32_b32"), [word(-1), lane])
+    address = b.with_constant(ops.SHL, b.with_constant(ops.XOR, lane, distance), 2)
+    moved = per_lane(b, b.instruction("ds_bpermute_b32"), [address, b.select(is_odd, args[0], args[1])])
+    return composite(ops.AGGREGATE, call.type, [b.select(is_odd, moved, args[0]), b.select(is_odd, args[1], moved)])
+
+
+def _add_all_lanes(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if b.output.kind == CALLABLE or b.block.loop is not None or lanes_may_have_parted(b):
+        b.refuse("whole-wave mode in a loop, under a divergent branch or in a callable function")
+    size = b.chip.wave_size
+    active = b.issue(b.instruction(f"s_or_saveexec_b{size}"), I1, [constant(integer(size), -1)], call.flags)
+    active.level = DIVERGENT
+    return active
+
+
+def _broadcast(b: Lowering, call: Value, args: list[Value]) -> Value:
+    words = [b.issue(b.instruction("v_mov_b32"), I32, [part], call.flags) for part in _words(b, args[0])]
+    return _result(b, call, args[0], words)
+
+
+def _in_active_lanes(b: Lowering, call: Value, args: list[Value]) -> Value:
+    return args[0]  # outside whole-wave mode, nothing sees the others
 
 
 def _swizzle(b: Lowering, call: Value, args: list[Value]) -> Value:
@@ -204,7 +246,12 @@ def _vote_in_quads(b: Lowering, call: Value, args: list[Value]) -> Value:
 
 
 HANDLERS: Final[dict[str, Handler]] = {
+    ADD_ALL_LANES: _add_all_lanes,
+    BROADCAST: _broadcast,
+    SET_INACTIVE: _in_active_lanes,
     "amdgcn.ballot": _ballot,
+    "amdgcn.permlane16.swap": _exchange_rows,
+    "amdgcn.permlane32.swap": _exchange_rows,
     "amdgcn.inverse.ballot": _inverse_ballot,
     "amdgcn.icmp": _compare_lanes,
     "amdgcn.fcmp": _compare_lanes,
