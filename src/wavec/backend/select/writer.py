@@ -12,7 +12,7 @@ from wavec.ir import ops
 from wavec.ir.types import VOID
 from wavec.ir.values import DIVERGENT, Block, Value
 from wavec.isa import opcode
-from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type
+from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, is_inline
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
 from wavec.isa.opcode import Slot
@@ -296,13 +296,20 @@ class Writer:
             if operand.bank & banks & ~SYMBOL:
                 return operand
         parts = self._parts(inner)
-        if len(parts) > 2 and banks & CONSTANT and all(part.bank == CONSTANT and not part.value for part in parts):
-            return immediate(0, len(parts))
+        if len(parts) > 2 and banks & CONSTANT and self._is_inline_accumulator(parts, slot):
+            return immediate(parts[0].value, len(parts))
         if banks & SGPR and not (banks & VGPR and any(part.bank & (VGPR | AGPR) for part in parts)):
             if value.level == DIVERGENT and user.opcode.unit >= opcode.SMEM:
                 raise CompileError(f"a divergent scalar operand of {user.opcode.name} is not supported", self.position)
             return self._gathered(parts, SGPR)
         return self._gathered(parts, VGPR if banks & VGPR else AGPR)
+
+    def _is_inline_accumulator(self, parts: list[Operand], slot: Slot) -> bool:
+        """LLVM gives gfx11's WMMA no constant, and tinygrad's emulator takes one for a register."""
+        first = parts[0].value
+        if self.chip.generation == 11 or any(part.bank != CONSTANT or part.value != first for part in parts):
+            return False
+        return first == 0 or (slot.type == opcode.F32 and is_inline(first, Slot(opcode.F32, 1, CONSTANT), self.chip))
 
     def _gathered(self, parts: list[Operand], bank: int) -> Operand:
         return group([self.in_bank(part, bank) for part in parts])

@@ -68,7 +68,7 @@ class Meaning:
         return modifiers.float_result(context, kind, result) if kind.letter in modifiers.FLOAT_LETTERS else result
 
     def _register(self, context: Context, result: Term, previous: Term) -> Term:
-        if self.definition.results[0].width and _is_sdwa(context.instruction):
+        if 0 < self.definition.results[0].width <= 32 and _is_sdwa(context.instruction):
             return modifiers.placed_part(context, result, previous)
         if not self._writes_half:
             return result

@@ -10,7 +10,7 @@ from wavec.ir import ops, types
 from wavec.ir.module import Function, Module, Variable
 from wavec.ir.values import Block, Value
 from wavec.options import Options
-from wavec.verify.interpreter import accesses, buffers, matrices, shapes, waves
+from wavec.verify.interpreter import accesses, buffers, matrices, shapes, small_floats, waves
 from wavec.verify.interpreter.context import Context, FloatRules, Handler
 from wavec.verify.interpreter.data import (
     Array,
@@ -30,7 +30,7 @@ from wavec.verify.interpreter.formats import TINY, format_of, travels_as_single
 from wavec.verify.interpreter.memory import POISON, PRIVATE_BASE, STATIC_BASE, UNBORN, Memory
 from wavec.verify.interpreter.order import Region, nested_order
 
-_OPERATIONS = shapes.ARITHMETIC | shapes.OPERATIONS | accesses.OPERATIONS | waves.OPERATIONS
+_OPERATIONS = shapes.ARITHMETIC | shapes.OPERATIONS | accesses.OPERATIONS | waves.OPERATIONS | small_floats.OPERATIONS
 _DEEPEST_CALL = 40
 _STEPS_PER_ACCESS = 8
 DYNAMIC_LDS_SIZE = 16384

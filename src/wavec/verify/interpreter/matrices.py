@@ -14,9 +14,11 @@ from wavec.verify.interpreter.bounds import Real, Step
 from wavec.verify.interpreter.context import Context, Handler, immediate
 from wavec.verify.interpreter.data import Array, Data, Unsupported, chosen, recut, signed, wrapped
 from wavec.verify.interpreter.formats import BFLOAT, DOUBLE, HALF, SINGLE, Format, format_of
+from wavec.verify.interpreter.small_floats import widened
 
 _NAME = re.compile(
-    r"amdgcn\.(mfma|wmma)\.(?:f32|f64|i32|f16|bf16)\.(\d+)x\d+x(\d+)\.?(f16|bf16|f32|f64|i8|iu8|iu4)?(\.1k)?"
+    r"amdgcn\.(mfma|wmma)\.(?:f32|f64|i32|f16|bf16)\.(\d+)x\d+x(\d+)\.?"
+    r"(f16|bf16|f32|f64|i8|iu8|iu4|[fb][pf]8\.[fb][pf]8)?(\.1k|\.tied)?"
 )
 _INPUT_FORMATS = {"f16": HALF, "bf16": BFLOAT, "f32": SINGLE, "f64": DOUBLE}
 
@@ -79,14 +81,16 @@ def _multiply_matrices(context: Context, value: Value, *args: Data) -> Data:
     positions = (1, 3, 4) if has_signs else (0, 1, 2)
     options = [immediate(arg) for arg in args[positions[2] + 1 :]]
     a_type = value.args[positions[0]].type
-    format = None
-    if value.type.scalar is not types.I32:
+    format = SINGLE if "." in kind else None
+    if value.type.scalar is not types.I32 and not format:
         format = _INPUT_FORMATS.get(kind) or (BFLOAT if a_type.scalar is types.I16 else format_of(a_type))
-    width = format.width if format else 4 if kind == "iu4" else 8
+    width = format.width if format and "." not in kind else 4 if kind == "iu4" else 8
     if is_mfma and (any(options) or (format is DOUBLE and size == 4)):
         raise Unsupported(f"this form of llvm.{value.text}")
     context.forbid(context.launch.anywhere_in_wave(~context.active)[None], "a matrix operation lacks some lanes")
     a, b = (_elements(args[index], a_type, width) for index in positions[:2])
+    if "." in kind:
+        a, b = (widened(context, name, codes) for name, codes in zip(kind.split("."), (a, b), strict=True))
     whole_c = c = args[positions[2]]
     is_gfx11 = not is_mfma and context.options.chip.generation == 11
     in_halves = is_gfx11 and value.type.scalar.bits == 16
@@ -107,20 +111,22 @@ def _multiply_matrices(context: Context, value: Value, *args: Data) -> Data:
         result = result.poisoned(context.launch.anywhere_in_wave(unlike)[None])
     if in_halves:
         written = np.arange(len(whole_c.bits))[:, None] % 2 == options[0]
-        result = chosen(written, result.moved(lambda array: np.repeat(array, 2, axis=0)), whole_c).poisoned(~written)
+        result = chosen(written, result.moved(lambda array: np.repeat(array, 2, axis=0)), whole_c)
+        result = result.poisoned(None if match[5] else ~written)
     return result
 
 
-def _dot_product(context: Context, value: Value, first: Data, second: Data, third: Data, clamp: Data) -> Data:
-    if immediate(clamp):
+def _dot_product(context: Context, value: Value, first: Data, second: Data, third: Data, *clamp: Data) -> Data:
+    if any(map(immediate, clamp)):
         raise Unsupported("a clamped float dot product")
     step = Step(context, value, flushes=True)
-    a, b, c = Real(first, HALF, True), Real(second, HALF, True), step.take(third, value.type)
+    format = format_of(value.args[0].type)
+    a, b, c = Real(first, format, True), Real(second, format, True), step.take(third, value.type)
     step.give_up((first.poison_array() | second.poison_array()).any(axis=0, keepdims=True))
     return _sum_of_products(step, lambda x, y: (x * y).sum(axis=0, keepdims=True), a, b, c, 2)
 
 
 def find_operation(name: str) -> Handler | None:
-    if name == "amdgcn.fdot2":
+    if name.startswith("amdgcn.fdot2"):
         return _dot_product
     return _multiply_matrices if _NAME.fullmatch(name) else None

@@ -156,6 +156,12 @@ def _reduction(combine: Handler, op: int) -> Handler:
     return handle
 
 
+def _mask_pointer(value: Value, pointer: Array, mask: Array) -> Data:
+    """Only the lowest bits of an address are the same here as on the emulator."""
+    cleared = mask ^ value.args[1].type.scalar.mask
+    return Data(pointer ^ (pointer & cleared)).poisoned(cleared > 255)
+
+
 def _row(index: int) -> Callable[[Array], Array]:
     return lambda array: array[index : index + 1]
 
@@ -184,10 +190,11 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.addrspacecast.nonnull": exact(_cast_space),
     "amdgcn.is.shared": _in_aperture(types.LOCAL),
     "amdgcn.is.private": _in_aperture(types.PRIVATE),
-    "ptrmask": exact(lambda _, pointer, mask: pointer & mask),
+    "ptrmask": exact(_mask_pointer),
     "expect": _first,
     "ssa.copy": _first,
     "amdgcn.softwqm": _first,
+    "amdgcn.set.inactive": _first,  # only whole-wave mode could tell, and that has no meaning here
     "vector.reverse": lambda _, __, data: data.moved(lambda array: array[::-1]),
     "arithmetic.fence": _first,
     **{f"vector.reduce.{name}": _reduction(ARITHMETIC[op], op) for name, op in _REDUCTIONS.items()},
