@@ -44,6 +44,7 @@ class AbstractAlgebra(SymbolicAlgebra):
         size = self.unknown("fmul", x.size(), *in_order(*sizes))
         for factor, other in (sizes, sizes[::-1]):
             size = self.select(factor == bits_of(1.0, x.size()), other, size)
+            size = self.select(is_zero(self, factor) & floats.is_finite(self, other), 0, size)
             if _literal(factor) == bits_of(2.0, x.size()):
                 return self._with_sign_of_product(self.fadd(other, other), x, y)
         return self._with_sign_of_product(size, x, y)
@@ -78,7 +79,7 @@ class AbstractAlgebra(SymbolicAlgebra):
     def convert(self, x: Bits, width: int) -> Bits:
         if width >= x.size():
             return super().convert(x, width)  # exact, and so cheap
-        size = self.unknown("convert", width, magnitude(self, x))
+        size = self.select(floats.is_tiny(self, x), 0, self.unknown("convert", width, magnitude(self, x)))
         return self._or_nan(magnitude(self, size) | self.resize(x < 0, width) << width - 1, x)
 
     def _with_sign_of_product(self, size: Bits, x: Bits, y: Bits) -> Bits:
