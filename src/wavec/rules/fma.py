@@ -86,8 +86,8 @@ def _unfused_regroupings() -> list[Rule]:
     inner = once(fmad(x, y, once(fmul(z, w))))
     added, subtracted = fadd(inner, e, flags=ops.REASSOC), fadd(fneg(inner), e, flags=ops.REASSOC | ops.NSZ)
     return [
-        combine("regroup-unfused-add", added, fmad(x, y, fmad(z, w, e)), types=[F16, F32]),
-        combine("regroup-unfused-sub", subtracted, fmad(fneg(x), y, fmad(fneg(z), w, e)), types=[F16, F32]),
+        combine("regroup-unfused-add", added, fmad(x, y, fmad(z, w, e)), _has_mad, types=[F16, F32]),
+        combine("regroup-unfused-sub", subtracted, fmad(fneg(x), y, fmad(fneg(z), w, e)), _has_mad, types=[F16, F32]),
     ]
 
 

@@ -121,7 +121,7 @@ def _fold_into_mix(instruction: Instruction, index: int, value: Value) -> Value:
 
 @final
 class _Element:
-    """Where an element of a pair lies: in the lower or upper part of `home`, perhaps negated."""
+    """Where an element of a pair lies: at some place in `home`, perhaps negated."""
 
     def __init__(self, word: Value, bits: int) -> None:
         self.negated = False
@@ -130,11 +130,18 @@ class _Element:
             word = word.args[0].args[0] if self.negated else word
         while word.op in (ops.NARROW, ops.WIDEN) or (bits == 32 and word.op == ops.BITCAST):
             word = word.args[0]
-        self.is_upper = _is_upper_half(word) if bits == 16 else word.op == ops.WORD and word.imm & 1 == 1
-        self.word = word
-        is_part = self.is_upper if bits == 16 else word.op == ops.WORD and word.args[0].type.words == 2
-        self.home = word.args[0] if is_part else word
-        self.is_upper = self.is_upper and is_part
+        self.home, self.place = word, 0  # counted in elements
+        if bits == 16 and _is_upper_half(word):
+            self.home, self.place = word.args[0], 1
+        elif bits == 32 and word.op == ops.WORD and word.imm | 1 < word.args[0].type.words:
+            self.home, self.place = word.args[0], word.imm
+
+    def pair_of_words(self) -> Value:
+        """The aligned pair that holds a float, so that it needs no copy."""
+        home, first = self.home, self.place & ~1
+        if home.type.words == 1:
+            return _two_words(home, undef(I32))
+        return _two_words(Value(ops.WORD, I32, [home], first), Value(ops.WORD, I32, [home], first + 1))
 
 
 def _fold_into_pair(instruction: Instruction, index: int, value: Value, chip: Chip) -> Value:
@@ -150,13 +157,17 @@ def _fold_into_pair(instruction: Instruction, index: int, value: Value, chip: Ch
     if joined.op != (ops.PACK if bits == 16 else ops.TUPLE) or joined.instruction is not None:
         return value
     low, high = _Element(joined.args[0], bits), _Element(joined.args[1], bits)
-    if low.home is not high.home or ((low.negated or high.negated) and not slot.modifiers):
+    if (
+        low.home is not high.home
+        or low.place ^ high.place > 1
+        or ((low.negated or high.negated) and not slot.modifiers)
+    ):
         return value
     instruction.neg ^= bit * low.negated
     instruction.abs ^= bit * high.negated
-    instruction.op_sel |= bit * low.is_upper
-    instruction.op_sel_hi ^= bit * (not high.is_upper)
-    return low.home if low.home.type.words == value.type.words else _two_words(low.home, undef(I32))
+    instruction.op_sel |= bit * (low.place & 1)
+    instruction.op_sel_hi ^= bit * (~high.place & 1)
+    return low.home if bits == 16 else low.pair_of_words()
 
 
 def _constant_pair(instruction: Instruction, index: int, value: Value, chip: Chip) -> Value:

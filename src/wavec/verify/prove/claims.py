@@ -150,6 +150,9 @@ def _refines(evaluator: Evaluator, rule: Rule, pattern: Outcome, result: Outcome
         same = _same_float(evaluator, rule, pattern, result.bits)
     elif rule.pattern.op == ops.WIDEN:
         same = z3.Extract(15, 0, pattern.bits) == z3.Extract(15, 0, result.bits)
+    elif rule.pattern.op == ops.PACK and ops.FPTRUNC in operations(rule.pattern.args[1]):
+        both_nan = [floats.is_nan(evaluator.a, z3.Extract(31, 16, side.bits)) for side in (pattern, result)]
+        same = (pattern.bits == result.bits) | z3.And(*both_nan, z3.Extract(15, 0, pattern.bits ^ result.bits) == 0)
     else:
         same = pattern.bits == result.bits
     return z3.Or(_or_false(pattern.poison), z3.And(same, z3.Not(_or_false(result.poison))))
