@@ -32,13 +32,15 @@ def compare_into_exec(chip: Chip, block: MachineBlock, live_out: int) -> None:
         index = _definition(code, user, end, mask, live_out, chip)
         if index >= 0 and _is_and(code[index], chip) and not any(_reads_scc(each) for each in code[index + 1 : end]):
             work += [(index, source) for source in code[index].srcs]
-        elif index >= 0 and _can_narrow_exec(code, index, end, chip):
+        elif index >= 0 and _has_cmpx(code[index], chip):
             comparisons.append(index)
         else:
             return
         if index in replaced:
             return
         replaced.append(index)
+    if not all(_keeps_its_sources(code, index, end, replaced) for index in comparisons):
+        return
     is_saved = any(each.srcs and each.srcs[0].register == EXEC for each in code[max(0, end - _REACH) : end])
     # One alone is no shorter than a saveexec, and before gfx10 a load after it has to wait.
     if len(comparisons) == 1 and (is_saved or chip.cmpx_writes_sgpr):
@@ -87,11 +89,13 @@ def _cmpx_name(comparison: Instruction) -> str:
     return "v_cmpx" + comparison.opcode.name.removeprefix("v_cmp")
 
 
-def _can_narrow_exec(code: list[Instruction], index: int, end: int, chip: Chip) -> bool:
-    comparison = code[index]
-    if not comparison.opcode.flags & COMPARE or comparison.fields or chip.find_opcode(_cmpx_name(comparison)) is None:
-        return False
-    return not any(overlap(between.defs, comparison.srcs) for between in code[index + 1 : end])
+def _has_cmpx(comparison: Instruction, chip: Chip) -> bool:
+    is_plain = comparison.opcode.flags & COMPARE != 0 and not comparison.fields
+    return is_plain and chip.find_opcode(_cmpx_name(comparison)) is not None
+
+
+def _keeps_its_sources(code: list[Instruction], index: int, end: int, replaced: list[int]) -> bool:
+    return not any(overlap(code[each].defs, code[index].srcs) for each in range(index + 1, end) if each not in replaced)
 
 
 def _as_cmpx(comparison: Instruction, chip: Chip) -> Instruction:

@@ -157,6 +157,7 @@ RULES = [
     *_SUMS,
     *_pair_comparisons(),
     choose("pair-shift-add", add(once(shl(x, cm)), y), machine("v_lshl_add_u64", x, cm, y), ule(cm, 4), types=[I64]),
+    choose("scalar-pair-add", add(x, y), machine("s_add_nc_u64", x, y), types=[I64]),
     choose("pair-add", add(x, y), machine("v_lshl_add_u64", x, 0, y), types=[I64]),
     choose("scalar-first-add", addc(x, y, 0), machine("s_add_u32", x, y)),
     choose("scalar-first-carry", carry(x, y, 0), machine("s_add_u32", x, y, result=1)),

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from typing import final
 
-from wavec.backend.select.pairs import join_sums_of_pairs, pair_sums_with_carries
+from wavec.backend.select.pairs import pair_sums_with_carries
 from wavec.backend.select.sources import fold_source, write_upper_half
+from wavec.backend.select.wide_sums import join_sums_of_pairs
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
@@ -39,10 +40,8 @@ class Cover:
         self.needed_until: list[int] = []  # by id: the last block that uses the value, or -1
         self.block = function.blocks[0]
         self.chosen: list[Value] = []
-        joins_sums = self.chip.find_opcode("v_lshl_add_u64") is not None
         for block in function.blocks:
-            if joins_sums:
-                join_sums_of_pairs(block)
+            join_sums_of_pairs(block, self.chip)
             for value in block.phis + block.values:
                 self._number(value)
         for block in function.blocks:
