@@ -68,6 +68,7 @@ class Coalescing:
         self.chip = liveness.function.chip
         self.webs = Webs(self.function.word_count)
         self.changed_uses: list[Use] = []
+        self.needless: set[Instruction] = set()  # moves of constants that nothing reads any more
         self.fresh_words: list[Operand] = []
         self.pins: list[Operand] = []  # pairs of a word and the physical register that it is copied to or from
         self.masks: list[Operand] = []  # first words of lane masks, which are best in VCC
@@ -225,9 +226,18 @@ class Coalescing:
         webs = self.webs
         web = webs.by_id[target.id]
         if web is None or not self._lies_at(word, web, webs.column[target.id]):
-            life = self.liveness.by_id[word.id]
-            constant = None if life is None else life.constant()
-            use.add_copy(target, word if constant is None else constant)
+            use.add_copy(target, self.constant_or(word))
+
+    def constant_or(self, word: Operand) -> Operand:
+        """The source for a copy of the word. A constant is made afresh, which may leave its first move needless."""
+        life = self.liveness.by_id[word.id]
+        constant = None if life is None else life.constant()
+        if life is None or constant is None:
+            return word
+        life.reads -= 1
+        if life.reads == 0 and life.definition.opcode is not pseudo.COPY:
+            self.needless.add(life.definition)
+        return constant
 
     def _lies_at(self, word: Operand, web: Web, column: int) -> bool:
         return self.webs.by_id[word.id] is web and self.webs.column[word.id] == column

@@ -52,7 +52,7 @@ def _vgpr(srcs: list[Operand], index: int) -> int:
 def pair_instructions(function: MachineFunction) -> None:
     if function.chip.has_dual_issue:
         for block in function.blocks:
-            block.instructions = _paired(block.instructions, function.chip)
+            block.instructions = _sink_constants(_paired(block.instructions, function.chip), function.chip)
 
 
 def _paired(instructions: list[Instruction], chip: Chip) -> list[Instruction]:
@@ -76,6 +76,37 @@ def _paired(instructions: list[Instruction], chip: Chip) -> list[Instruction]:
                         break
         out.append(instruction)
     return out
+
+
+def _sink_constants(instructions: list[Instruction], chip: Chip) -> list[Instruction]:
+    """A constant that found no partner to bring up may still wait for one."""
+    out: list[Instruction] = []
+    for index, instruction in enumerate(instructions):
+        is_constant = instruction.opcode.dual_number >= 0 and instruction.srcs[0].bank == CONSTANT
+        move = _as_half(instruction, chip) if is_constant and len(instruction.srcs) == 1 else None
+        if move is None or not _sink(move, instructions, index, chip):
+            out.append(instruction)
+    return out
+
+
+def _sink(move: _Half, instructions: list[Instruction], index: int, chip: Chip) -> bool:
+    target = move.instruction.defs
+    for later in range(index + 1, min(index + _LOOK_AHEAD + 1, len(instructions))):
+        other = instructions[later]
+        if _blocks_motion(other) or _touches(other, target):
+            return False
+        half = _as_half(other, chip)
+        pair = _pair(move, half, chip) if half is not None and _fit(move, half) else None
+        if pair is not None:
+            instructions[later] = pair
+            return True
+    return False
+
+
+def _touches(instruction: Instruction, registers: list[Operand]) -> bool:
+    if overlap(instruction.defs, registers) or overlap(instruction.srcs, registers):
+        return True
+    return instruction.dual is not None and _touches(instruction.dual, registers)
 
 
 def _as_half(instruction: Instruction, chip: Chip) -> _Half | None:

@@ -55,6 +55,7 @@ class Life(Ranges):
         self.block = block
         self.defined_at = start  # stays as it is when the ranges become a web's
         self.used = False
+        self.reads = 0  # less those that take its constant instead
         self.first_use = 0
         self.leaves_block = False  # before anything reads it
         self.far_uses: list[int] | None = None  # block and end of the last use in each other block
@@ -212,6 +213,7 @@ class Liveness:
         life = self.by_id[word.id]
         if life is None:
             return
+        life.reads += 1
         if not life.used:
             life.used, life.first_use = True, end
             life.leaves_block = life.block != block

@@ -24,6 +24,7 @@ def rewrite(coalescing: Coalescing, sgprs: RegisterFile, vgprs: RegisterFile) ->
 @final
 class _Rewriter:
     def __init__(self, coalescing: Coalescing, sgprs: RegisterFile, vgprs: RegisterFile) -> None:
+        self.coalescing = coalescing
         self.function = coalescing.function
         self.liveness = coalescing.liveness
         self.webs = coalescing.webs
@@ -40,6 +41,9 @@ class _Rewriter:
         for block in function.blocks:
             if block.phis:
                 self._resolve_phis(block)
+        needless = self.coalescing.needless
+        for block in function.blocks if needless else []:
+            block.instructions = [each for each in block.instructions if each not in needless]
         if self.before:
             blocks: list[MachineBlock] = []
             for block in function.blocks:
@@ -72,8 +76,16 @@ class _Rewriter:
 
     def _rewrite_copy(self, copy: Instruction) -> Instruction:
         copy.defs = [self._place(word, physical(NULL)) for word in copy.defs]
-        copy.srcs = [self._place(word, ANY_VALUE) for word in copy.srcs]
+        copy.srcs = [self._copied(word, target) for word, target in zip(copy.srcs, copy.defs)]
         return copy
+
+    def _copied(self, word: Operand, target: Operand) -> Operand:
+        source = self._place(word, ANY_VALUE)
+        moves = source.register != target.register and source.bank == target.bank and target.bank != AGPR
+        life = self.liveness.life_of(word) if moves else None
+        if life is None or life.reads != 1 or life.definition.opcode is pseudo.COPY or life.constant() is None:
+            return source
+        return self.coalescing.constant_or(word)
 
     def _place(self, word: Operand, nowhere: Operand) -> Operand:
         if word.id < 0:

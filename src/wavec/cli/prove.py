@@ -14,9 +14,12 @@ from textwrap import indent
 from wavec.cli.console import show_progress
 from wavec.errors import UsageError
 from wavec.rules.catalogue import ALL_RULES, FAMILIES
+from wavec.rules.language import Rule
 from wavec.suggest import did_you_mean
 from wavec.verify.prove import Verdict, judge
+from wavec.verify.prove.division import METHODS, Method
 
+_CLAIMS: list[Rule | Method] = [*ALL_RULES, *METHODS]
 _FAULT_FOUND = 3
 _RULES_PER_PROCESS = 20  # fewer do not pay for starting one
 
@@ -28,7 +31,7 @@ def main(arguments: list[str]) -> int:
     failed = False
     for index, verdict in zip(chosen, _verdicts(chosen, options.thorough, options.jobs), strict=True):
         if verdict.status != "proved" or options.verbose:
-            rule = ALL_RULES[index]
+            rule = _CLAIMS[index]
             first, _, rest = verdict.detail.partition("\n")
             print(f"{verdict.status:12}{rule.family}/{rule.name}{': ' * bool(first)}{first}")
             print(indent(rest + "\n", " " * 14) if rest else "", end="", flush=True)
@@ -49,19 +52,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _chosen(names: list[str]) -> list[int]:
-    """Indices into ALL_RULES, since rules cannot be sent to other processes."""
+    """Indices into _CLAIMS, since rules cannot be sent to other processes."""
     chosen: set[int] = set()
     for name in names or ["*"]:
-        fitting = {n for n, rule in enumerate(ALL_RULES) if rule.family == name or fnmatchcase(rule.name, name)}
+        fitting = {n for n, rule in enumerate(_CLAIMS) if rule.family == name or fnmatchcase(rule.name, name)}
         if not fitting:
-            known = [*FAMILIES, *(rule.name for rule in ALL_RULES)]
+            known = [*FAMILIES, *(rule.name for rule in _CLAIMS)]
             raise UsageError(f"no rule or family is called '{name}'{did_you_mean(name, known)}")
         chosen |= fitting
     return sorted(chosen)
 
 
 def _judge(index: int, thorough: bool) -> Verdict:
-    return judge(ALL_RULES[index], thorough)
+    claim = _CLAIMS[index]
+    return claim.judge() if isinstance(claim, Method) else judge(claim, thorough)
 
 
 def _verdicts(chosen: list[int], thorough: bool, jobs: int) -> Iterator[Verdict]:

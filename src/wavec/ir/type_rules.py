@@ -97,7 +97,7 @@ def _integer_types_fit(op: int, type: Type, args: list[Value]) -> bool:
     if ops.ADDC <= op <= ops.BORROW:
         result = args[0].type if op <= ops.SUBB else I1
         return type is result and args[0].type is args[1].type and args[2].type is I1
-    if ops.UMAD <= op <= ops.UMAD_CARRY:
+    if ops.UMAD <= op <= ops.UMAD_CARRY and not (op == ops.UMAD and args[0].type is type):
         result = I1 if op == ops.UMAD_CARRY else I64
         return type is result and args[0].type is I32 and args[1].type is I32 and args[2].type is I64
     return _all_are(args, type) and (op != ops.BSWAP or type.scalar.bits % 16 == 0)

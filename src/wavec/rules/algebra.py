@@ -13,7 +13,7 @@ from wavec.rules.conditions import (
     width,
     within,
 )
-from wavec.rules.language import ALL_FLOATS, COMBINE, EARLY, WORD, T, Term, U, as_term, lower, once, rewrite
+from wavec.rules.language import ALL_FLOATS, COMBINE, EARLY, WORD, WORDS, T, Term, U, as_term, lower, once, rewrite
 from wavec.rules.terms import (
     abs_,
     add,
@@ -66,7 +66,7 @@ def _saturated(result: Term, should_fall: Term) -> Term:
 
 
 RULES = [
-    rewrite("add-zero", add(x, 0), x),
+    rewrite("add-zero", add(x, 0), x, stages=EARLY | WORDS | COMBINE),
     rewrite("add-constants", add(once(add(x, c)), d), add(x, add(c, d)), stages=EARLY | COMBINE),
     rewrite("add-negated", add(x, sub(0, y)), sub(x, y)),
     rewrite("add-undoes-sub", add(sub(x, y), y), x),

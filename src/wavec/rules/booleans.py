@@ -9,7 +9,9 @@ from wavec.rules.language import (
     WORDS,
     Operator,
     Rule,
+    T,
     Term,
+    as_term,
     choose,
     combine,
     lower,
@@ -35,6 +37,9 @@ from wavec.rules.terms import (
     fult,
     fune,
     funo,
+    m,
+    mul,
+    n,
     ne,
     or_,
     p,
@@ -148,6 +153,17 @@ RULES = [
     lower("boolean-abs", abs_(p), p, types=_BOOLEAN),
     rewrite("flag-from-chosen", trunc(select(p, cu, 0), to=I1), p, eq(and_(cu, 1), 1), stages=EARLY, types=_BOOLEAN),
     lower("boolean-add", add(p, q), xor(p, q), types=_BOOLEAN),
+    lower("boolean-mul", mul(p, q), and_(p, q), types=_BOOLEAN),
+    *[
+        combine(
+            f"{ops.NAMES[join.op]}-of-low-bits",
+            join(once(ne(once(and_(m, 1)), 0)), once(ne(once(and_(n, 1)), 0))),
+            ne(and_(join(m, n), 1), 0),
+            types=_BOOLEAN,
+        )
+        for join in (and_, or_, xor)
+    ],
+    combine("bit-of-test", select(ne(x, 0), as_term(1, T), 0), x, fits(x, 1)),
     lower("boolean-ne", ne(p, q), xor(p, q), types=_BOOLEAN),
     lower("boolean-eq", eq(p, q), xor(xor(p, q), 1), types=_BOOLEAN),
     choose("scalar-bit-set", ne(once(and_(x, c)), 0), machine("s_bitcmp1_b32", x, cttz(c)), power_of_two(c)),

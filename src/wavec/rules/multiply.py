@@ -13,7 +13,22 @@ from wavec.rules.conditions import (
     power_of_two,
     wider_than,
 )
-from wavec.rules.language import JUNK, Operator, Rule, T, Term, choose, combine, fuse, machine, named, once, rewrite
+from wavec.rules.language import (
+    JUNK,
+    WORD,
+    WORDS,
+    Operator,
+    Rule,
+    T,
+    Term,
+    choose,
+    combine,
+    fuse,
+    machine,
+    named,
+    once,
+    rewrite,
+)
 from wavec.rules.terms import (
     add,
     and_,
@@ -23,10 +38,12 @@ from wavec.rules.terms import (
     ctlz,
     cttz,
     e,
+    eq,
     lshr,
     mul,
     or_,
     pair,
+    sbfe,
     sext,
     shl,
     smad,
@@ -95,44 +112,77 @@ def _fit_24(first: Term, second: Term) -> Term:
 def _by_constants() -> list[Rule]:
     """Up to three full-rate instructions, where the multiply takes four slots."""
     slow = (chip_has("has_slow_multiply"), no(is_scalar(x)), no(_fit_24(x, c)))
-    low = cttz(c)
-    odd = ashr(c, low)
+    odd = ashr(c, cttz(c))
+    is_cheap = or_(power_of_two(sub(odd, 1)), or_(power_of_two(add(odd, 1)), power_of_two(sub(1, odd))))
 
     def shifted(name: str, power: Term, result: Term) -> Rule:
-        return combine(name, mul(x, c), shl(result, low), power_of_two(power), *slow)
+        return combine(f"mul-by-{name}", mul(x, c), result, power_of_two(power), *slow)
 
-    above, below, negated = sub(odd, 1), add(odd, 1), sub(1, odd)
     return [
-        combine("mul-by-negated-power", mul(x, c), sub(0, shl(x, low)), power_of_two(sub(0, c)), *slow),
-        shifted("mul-by-sum-of-powers", above, add(shl(x, cttz(above)), x)),
-        shifted("mul-by-difference-of-powers", below, sub(shl(x, cttz(below)), x)),
-        shifted("mul-by-negated-difference", negated, sub(x, shl(x, cttz(negated)))),
-        combine(
-            "subtract-multiple",
-            sub(z, once(mul(x, c))),
-            add(z, mul(x, sub(0, c))),
-            no(is_scalar(x)),
-            or_(fits_signed(x, 24), no(fits(x, 24))),
+        # The shifts that this leaves join into one.
+        rewrite(
+            "mul-by-even",
+            mul(x, c),
+            shl(mul(x, ashr(c, 1)), 1),
+            eq(and_(c, 1), 0),
+            *slow,
+            is_cheap,
+            types=WORD,
+            stages=WORDS,
         ),
-        combine(
-            "low-bits-of-product",
-            and_(_product, c),
-            and_(mul(and_(x, _LOW_24), and_(y, _LOW_24)), c),
-            fits(c, 24),
-            chip_has("has_slow_multiply"),
-            _is_vector,
-            no(_fit_24(x, y)),
-        ),
+        shifted("one-above-power", sub(c, 1), add(shl(x, cttz(sub(c, 1))), x)),
+        shifted("one-below-power", add(c, 1), sub(shl(x, cttz(add(c, 1))), x)),
+        shifted("one-less-power", sub(1, c), sub(x, shl(x, cttz(sub(1, c))))),
     ]
 
 
+_NARROWER = [
+    combine(
+        "subtract-multiple",
+        sub(z, once(mul(x, c))),
+        add(z, mul(x, sub(0, c))),
+        no(is_scalar(x)),
+        or_(fits_signed(x, 24), no(fits(x, 24))),
+    ),
+    combine(
+        "low-bits-of-product",
+        and_(_product, c),
+        and_(mul(and_(x, _LOW_24), and_(y, _LOW_24)), c),
+        fits(c, 24),
+        chip_has("has_slow_multiply"),
+        _is_vector,
+        no(_fit_24(x, y)),
+    ),
+]
+
+
+def _half_selections() -> list[Rule]:
+    """The multiply-adds of 16 bits, where they spare a mask or an extension."""
+    rules = []
+    for kind, first, second, is_half in (
+        ("u", and_(x, 0xFFFF), and_(y, 0xFFFF), fits(y, 16)),
+        ("i", sbfe(x, 0, 16), sbfe(y, 0, 16), fits_signed(y, 16)),
+    ):
+        opcode = f"v_mad_{kind}32_{kind}16"
+        for suffix, other, when in (("", second, []), ("-by-narrow", y, [is_half, no(is_constant(y))])):
+            product = mul(once(first), other)
+            rules += [
+                choose(f"mad-{kind}16{suffix}", add(once(product), z), machine(opcode, x, y, z), *when),
+                choose(f"mul-{kind}16{suffix}", product, machine(opcode, x, y, 0), *when),
+            ]
+    return rules
+
+
 def _narrow_selections() -> list[Rule]:
-    """The 24-bit multiplies, which need no mask to 24 bits."""
+    """The 24-bit multiplies, which need no mask or extension from 24 bits."""
     masked_x, masked_y = and_(x, _LOW_24), and_(y, _LOW_24)
+    extended_x, extended_y = sbfe(x, 0, 24), sbfe(y, 0, 24)
     rules = []
     for suffix, kind, first, second, when in (
         ("-masked", "u", masked_x, masked_y, []),
         ("-half-masked", "u", masked_x, y, [fits(y, 24)]),
+        ("-extended", "i", extended_x, extended_y, []),
+        ("-half-extended", "i", extended_x, y, [fits_signed(y, 24)]),
         ("", "u", x, y, [fits(x, 24), fits(y, 24)]),
         ("", "i", x, y, [fits_signed(x, 24), fits_signed(y, 24)]),
     ):
@@ -165,6 +215,8 @@ RULES = [
     *_WIDE_SUMS,
     *_HALVES,
     *_by_constants(),
+    *_NARROWER,
+    *_half_selections(),
     *_narrow_selections(),
     *_WORD_SUMS,
     choose("scalar-mul", mul(x, y), machine("s_mul_i32", x, y)),

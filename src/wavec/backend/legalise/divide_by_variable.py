@@ -16,7 +16,7 @@ from wavec.backend.legalise.parts import from_words, unsigned_width, words_of
 from wavec.backend.legalise.reals import real
 from wavec.ir import ops
 from wavec.ir.types import F32, I32, I64
-from wavec.ir.values import SCALAR, UNIFORM_VECTOR, Value, constant
+from wavec.ir.values import SCALAR, Value, constant
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import at_most, maximum
 
@@ -24,6 +24,7 @@ SMALL_BITS: Final = 20  # of a dividend that `small_quotient` takes
 _EXACT_BITS: Final = 24  # of an integer that a float holds
 _DIGIT_BITS: Final = 19  # of the quotient that each estimate gets right
 _U: Final = 2.0**-24
+_LOWERED: Final = 1 - 16 * _U
 
 
 def divide_by_variable(b: Lowering, n: Value, d: Value, wants_quotient: bool) -> Value:
@@ -31,6 +32,7 @@ def divide_by_variable(b: Lowering, n: Value, d: Value, wants_quotient: bool) ->
     bits = unsigned_width(words_of(b, n))
     largest, divisors = (1 << bits) - 1, words_of(b, d)
     least_divisor = max(1, sum([part.ones << 32 * index for index, part in enumerate(divisors)]))
+    is_scalar = max(n.level, d.level) == SCALAR
     if bits < 32 and d.type is I64:
         d = b.select(b.compare(ops.EQ, divisors[1], word(0)), divisors[0], word(-1))
     if bits <= SMALL_BITS:
@@ -38,8 +40,10 @@ def divide_by_variable(b: Lowering, n: Value, d: Value, wants_quotient: bool) ->
         rest = b.binary(ops.SUB, n, b.binary(ops.MUL, quotient, d))
     elif bits <= _EXACT_BITS:
         quotient, rest = _within_float(b, n, d)
+    elif is_scalar and n.type is I32 and d.type is I32 and Costs(b.chip, True).high == 1:
+        quotient, rest = _on_scalar_unit(b, n, d)
     else:
-        quotient, rest = _LongDivision(b, d, largest // least_divisor, max(n.level, d.level) == SCALAR).divide(n)
+        quotient, rest = _LongDivision(b, d, largest // least_divisor, is_scalar).divide(n)
     if wants_quotient:
         return bounded(b, quotient, largest // least_divisor)
     return bounded(b, rest, min(largest, (1 << unsigned_width(divisors)) - 1))
@@ -78,6 +82,30 @@ def _within_float(b: Lowering, n: Value, d: Value) -> tuple[Value, Value]:
     return b.make(ops.ADDC, I32, [low, word(0), is_short]), reduced_once(b, b.binary(ops.SUB, n, product), d)
 
 
+def _on_scalar_unit(b: Lowering, n: Value, d: Value) -> tuple[Value, Value]:
+    """Only a first reciprocal comes from the vector unit.
+
+    A Newton step on integers brings it to within 2 of 2**32 / d, from below, so the quotient is at most 2 short.
+    """
+    scaled = b.binary(ops.FMUL, _reciprocal(b, b.convert(ops.UITOFP, F32, d)), real(F32, 2.0**32 * _LOWERED))
+    rough = _as_scalar(b, b.convert(ops.FPTOUI, I32, scaled))
+    error = b.binary(ops.MUL, b.binary(ops.SUB, word(0), d), rough)
+    quotient = b.binary(ops.UMULH, n, b.binary(ops.ADD, rough, b.binary(ops.UMULH, rough, error)))
+    rest = b.binary(ops.SUB, n, b.binary(ops.MUL, quotient, d))
+    for _ in range(2):
+        quotient = b.make(ops.ADDC, I32, [quotient, word(0), b.compare(ops.ULE, d, rest)])
+        rest = reduced_once(b, rest, d)
+    return quotient, rest
+
+
+def _as_scalar(b: Lowering, uniform: Value) -> Value:
+    if uniform.level == SCALAR:
+        return uniform
+    scalar = b.machine("v_readfirstlane_b32", I32, [uniform])
+    scalar.level = SCALAR
+    return scalar
+
+
 @final
 class _LongDivision:
     """Each word of the quotient is the sum of two estimates and a last correction by one.
@@ -91,7 +119,7 @@ class _LongDivision:
         self.d = d
         self.largest = largest  # of the quotient
         self.is_scalar = is_scalar
-        self.scale = b.binary(ops.FMUL, _reciprocal(b, self._as_float(d)), real(F32, 1 - 16 * _U))
+        self.scale = b.binary(ops.FMUL, _reciprocal(b, self._as_float(d)), real(F32, _LOWERED))
 
     def divide(self, n: Value) -> tuple[Value, Value]:
         b = self.b
@@ -123,9 +151,8 @@ class _LongDivision:
     def _estimate(self, n: Value, largest: int) -> Value:
         b = self.b
         digit = b.convert(ops.FPTOUI, I32, b.binary(ops.FMUL, self._as_float(n), self.scale))
-        if self.is_scalar and digit.level == UNIFORM_VECTOR:
-            digit = b.machine("v_readfirstlane_b32", I32, [digit])
-            digit.level = SCALAR
+        if self.is_scalar:
+            digit = _as_scalar(b, digit)
         at_most(digit, largest)
         return digit
 

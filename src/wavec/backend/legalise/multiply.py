@@ -49,7 +49,11 @@ def multiply_high(b: Lowering, op: int, x: Value, y: Value) -> Value:
 
 
 def _plus(b: Lowering, product: Value, z: Value) -> Value:
-    return product if z.op == ops.CONST and z.imm == 0 else b.binary(ops.ADD, product, z)
+    return product if _is_zero(z) else b.binary(ops.ADD, product, z)
+
+
+def _is_zero(z: Value) -> bool:
+    return z.op == ops.CONST and z.imm == 0
 
 
 def _is_shift(factor: Value) -> bool:
@@ -65,7 +69,9 @@ def _significant_words(b: Lowering, x: Value) -> tuple[list[Value], bool]:
 
 def _cost(costs: Costs, first: int, second: int, type: Type, z: Value) -> int:
     """Of multiplying so many words, less the adds that it saves."""
-    slots = 0 if z.op == ops.CONST and z.imm == 0 else -type.words if not costs.is_scalar else 0
+    slots = -1 if first < type.words else 0  # shifts would need the extension too
+    if not costs.is_scalar and not _is_zero(z):
+        slots -= type.words
     for column in range(first):
         full = max(0, min(second, type.words - 1 - column))
         slots += full * costs.full_product() + (costs.low + 1 if full < second else 0)

@@ -8,22 +8,28 @@ from random import Random
 import numpy as np
 
 from wavec.emulator.functions import call
+from wavec.isa.chips import find_chip
 from wavec.program import Program
 
 
-def results_of(
-    program: Program, name: str, widths: Sequence[int], result: int, rows: Sequence[Sequence[int]]
-) -> list[int]:
-    """One result for each row of operands, which go in vector registers. There must be whole waves of rows."""
-    lanes = program.chip.wave_size
-    words = [
-        np.array([row[index] >> start & 0xFFFFFFFF for row in rows], np.uint32).reshape(-1, lanes)
+def results_of(program: Program, widths: Sequence[int], rows: Sequence[Sequence[int]], uniform: int = 0) -> list[int]:
+    """What `@f` returns, as wide as its first operand, for each row of operands.
+
+    The first `uniform` operands are `inreg`, and then each row has a wave. Otherwise the rows must fill whole waves.
+    """
+    lanes = 1 if uniform else find_chip(program.mcpu).wave_size
+    operands = [
+        [
+            np.array([row[index] >> start & 0xFFFFFFFF for row in rows], np.uint32).reshape(-1, lanes)
+            for start in range(0, bits, 32)
+        ]
         for index, bits in enumerate(widths)
-        for start in range(0, bits, 32)
     ]
-    returned = call(program, name, words)
-    total = sum(returned.vgpr(start >> 5).ravel().astype(object) << start for start in range(0, result, 32))
-    return [int(number) & (1 << result) - 1 for number in np.ravel(total)]
+    vgprs, sgprs = ([word for words in part for word in words] for part in (operands[uniform:], operands[:uniform]))
+    returned = call(program, "f", vgprs, sgprs)
+    words = [returned.vgpr(index)[:, :lanes].ravel().tolist() for index in range(len(operands[0]))]
+    mask = (1 << widths[0]) - 1
+    return [sum(word << 32 * index for index, word in enumerate(row)) & mask for row in zip(*words, strict=True)]
 
 
 def hard_number(random: Random, bits: int) -> int:

@@ -180,7 +180,7 @@ class _Kernel:
 
     def _joined(self, parts: list[Value], type: Type) -> Value:
         """Frozen, so that no rule sees how it was made."""
-        value, parts = parts[0], parts * (type.words // len(parts))
+        value, parts = parts[0], parts * (type.words // len(parts) if self.is_legal or type.count > 1 else 1)
         if len(parts) > 1:
             return self._make(ops.TUPLE, type, *parts)
         if type is I1:
