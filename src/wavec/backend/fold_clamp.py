@@ -89,7 +89,7 @@ class _Folder:
     def _fold_clamp_of_pair(self, producer: Instruction, clamp: Instruction) -> Instruction | None:
         """One clamp bit serves both floats, so the first clamp waits for the second."""
         other = self.half_clamped.setdefault(producer, clamp)
-        if other is clamp or clamp.defs[0].id < 0 or other.defs[0].id < 0:
+        if other is clamp or clamp.defs[0].id < 0 or other.defs[0].id < 0 or "_mov_" in producer.opcode.name:
             return None
         is_low = words_of(producer.defs[0])[0] is clamp.srcs[0]
         producer.clamp = True
