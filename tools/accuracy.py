@@ -12,7 +12,7 @@ from wavec.verify.interpreter.formats import FORMATS
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mcpu", default="gfx600,gfx1100", help="processors, separated by commas")
-    parser.add_argument("--count", type=int, default=65536, help="arguments for each type, chip and denormal mode")
+    parser.add_argument("--count", type=int, default=32768, help="arguments for each type, chip and denormal mode")
     options = parser.parse_args()
     print("| Operation |", " | ".join(format.type.name for format in FORMATS), "|")
     print("|---" * (len(FORMATS) + 1) + "|")

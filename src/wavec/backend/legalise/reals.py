@@ -126,19 +126,21 @@ def least_exponent(x: Value, depth: int = _LOOK_BACK) -> int:
     op = x.op
     if op == ops.CONST:
         return math.frexp(number_of(x))[1] - 1
+    if x.type is F16:
+        return -24
     if op in (ops.UITOFP, ops.SITOFP) or ops.FLOOR <= op <= ops.ROUND:
         return 0
     if op in (ops.FADD, ops.FSUB):
-        for arg in x.args:  # a term that can cancel a constant has much the same last place
+        for arg in x.args:  # what can cancel a constant has a last place near its own, or twice as far down if fused
             if abs(number_of(arg)) > 0:
-                return least_exponent(arg) - fraction_bits(x.type) - 1
+                return least_exponent(arg) - 2 * fraction_bits(x.type) - 3
     if op == ops.MAXNUM and number_of(x.args[1]) > 0:
         return least_exponent(x.args[1])
     if op == ops.SELECT and depth:
         return min(least_exponent(x.args[1], depth - 1), least_exponent(x.args[2], depth - 1))
     if op == ops.MACHINE and x.text.startswith(("v_sqrt", "v_rsq", "v_frexp_mant", "v_log")):
-        return -max_exponent(x.type) // 2
-    return -24 if x.type is F16 else _LEAST_OF_ALL
+        return -64 if x.type is F32 else _LEAST_OF_ALL // 2
+    return _LEAST_OF_ALL
 
 
 def may_be_denormal(b: Lowering, x: Value) -> bool:

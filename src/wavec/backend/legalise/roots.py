@@ -65,7 +65,7 @@ def _estimate(b: Lowering, stem: str, x: Value, flags: int) -> Value:
 
 def _correctly_rounded(b: Lowering, x: Value) -> Value:
     """The estimate or a neighbour is right. The sign of x - estimate * neighbour says which (Tuckerman's test)."""
-    tiny = b.compare(ops.FOLT, x, real(F32, 2.0**-64)) if least_exponent(x) < -64 else boolean(False)
+    tiny = b.compare(ops.FOLT, x, real(F32, 2.0**-64)) if least_exponent(x) < -78 else boolean(False)
     x = scaled_if(b, tiny, x, 64)  # so that no residual underflows
     estimate = hardware(b, "sqrt", [x])
     below = from_words(b, F32, [b.with_constant(ops.ADD, top_word(b, estimate), -1)])
