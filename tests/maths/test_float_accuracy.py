@@ -53,6 +53,13 @@ def test_quotients_next_to_a_tie(mode):
     assert worst("%r = fdiv float %x, %y", SINGLE, [n, d], n / d, denormal_fp_math=mode) == 0
 
 
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1030"])
+def test_a_division_leaves_denormals_flushed(mcpu):
+    x = np.array([2.0**-100, 1.5 * 2.0**-70])
+    body = "%q = fdiv float %x, %y\n%r = fmul float %q, %x"
+    assert worst(body, SINGLE, [x, x * 0 + 1], x * 0, mcpu, denormal_fp_math="preserve-sign") == 0
+
+
 def test_bfloat_fma_rounds_once():
     x, y = (each.ravel() for each in np.meshgrid(np.arange(128.0, 256), np.arange(-255.0, 256, 3)))
     tiny = np.resize([2.0**-90, -(2.0**-90), 0.0, 2.0**-12], len(x))

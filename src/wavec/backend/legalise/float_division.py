@@ -14,6 +14,7 @@ from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.reals import (
     INFINITIES,
     KEEPS_BOTH,
+    KEEPS_RESULTS,
     exponent_of,
     fma,
     hardware,
@@ -36,6 +37,9 @@ from wavec.ir.values import Value
 from wavec.optimise.builder import word
 
 _PRODUCT_ULPS: Final = 25  # of a product with an estimated reciprocal, in tenths
+# Fields of the MODE register, as s_setreg names them.
+_SINGLE_DENORMALS: Final = 1 | 4 << 6 | 1 << 11
+_DOUBLE_DENORMALS: Final = 1 | 6 << 6 | 1 << 11
 
 
 def divide_floats(b: Lowering, value: Value) -> Value:
@@ -160,9 +164,10 @@ def _estimate_without_denormals(b: Lowering, x: Value, y: Value) -> Value:
 def _correctly_rounded(b: Lowering, x: Value, y: Value, type: Type) -> Value:
     """`type` is what the operands came from, and what the result will be rounded to."""
     divisor = abs(number_of(y))
-    if b.target.denormals(x.type) != KEEPS_BOTH:
+    denormals = b.target.denormals(x.type)
+    if not denormals & KEEPS_RESULTS and (type is BF16 or x.op == ops.CONST or y.op == ops.CONST):
         quotient = _of_mantissas(b, x, y, type)
-    elif divisor < 2.0**20 and divisor % 2 == 1:
+    elif denormals == KEEPS_BOTH and divisor < 2.0**20 and divisor % 2 == 1:
         # Every residual is exact, and no quotient is a tie, so nothing needs scaling even among denormals.
         inverse = _refined(b, y, 0)
         quotient = _corrected(b, b.binary(ops.FMUL, x, inverse), x, y, inverse)
@@ -179,13 +184,36 @@ def _last_step(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) 
     return [fma(b, minus(b, d), quotient, n), inverse, quotient]
 
 
+def _last_step_with_denormals(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) -> list[Value]:
+    """The same where the mode flushes. A residual may be denormal, so those steps run with the mode changed."""
+    type, name, negated = n.type, f"v_fma_f{n.type.bits}", minus(b, d)
+    quotient = b.binary(ops.FMUL, n, inverse)
+    _set_denormals(b, type, KEEPS_BOTH)
+    residual = b.issue(b.instruction(name), type, [negated, quotient, n])
+    if not is_close:
+        quotient = b.issue(b.instruction(name), type, [residual, inverse, quotient])
+        residual = b.issue(b.instruction(name), type, [negated, quotient, n])
+    _set_denormals(b, type, b.target.denormals(type))
+    return [residual, inverse, quotient]
+
+
+def _set_denormals(b: Lowering, type: Type, setting: int) -> None:
+    if b.has("s_denorm_mode"):
+        single, double = (setting, b.target.denormals(F64)) if type is F32 else (b.target.denormals(F32), setting)
+        b.effect("s_denorm_mode", [word(single | double << 2)])
+    else:
+        b.effect("s_setreg_imm32_b32", [word(_SINGLE_DENORMALS if type is F32 else _DOUBLE_DENORMALS), word(setting)])
+
+
 def _refinements(type: Type) -> int:
     return 0 if type is BF16 else type.words
 
 
 def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
     name = f"v_div_scale_f{x.type.bits}"
-    d, n = b.machine(name, x.type, [y, y, x]), b.machine(name, x.type, [x, y, x])
+    d = b.machine(name, x.type, [y, y, x])
+    _refined(b, d, 0)  # started now, so that scaling the numerator hides its latency
+    n = b.machine(name, x.type, [x, y, x])
     if x.type is F64 and b.chip.has_div_scale_bug:
         kept_x, kept_y = (b.compare(ops.EQ, top_word(b, old), top_word(b, new)) for old, new in ((x, n), (y, d)))
         is_scaled = b.binary(ops.XOR, kept_x, kept_y)
@@ -195,10 +223,11 @@ def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
         # The exponent of the known reciprocal falls by as much as the divisor's has risen.
         known = _refined(b, y, 0)
         top = b.binary(ops.SUB, b.binary(ops.ADD, top_word(b, known), top_word(b, y)), top_word(b, d))
-        operands = _last_step(b, n, d, with_top_word(b, known, top), type is BF16)
+        inverse, is_close = with_top_word(b, known, top), type is BF16
     else:
-        operands = _last_step(b, n, d, _refined(b, d, _refinements(type)), type is not F32 or abs(number_of(x)) == 1)
-    return hardware(b, "div_fmas", [*operands, is_scaled])
+        inverse, is_close = _refined(b, d, _refinements(type)), type is not F32 or abs(number_of(x)) == 1
+    last_step = _last_step if b.target.denormals(x.type) == KEEPS_BOTH else _last_step_with_denormals
+    return hardware(b, "div_fmas", [*last_step(b, n, d, inverse, is_close), is_scaled])
 
 
 def _of_mantissas(b: Lowering, x: Value, y: Value, type: Type) -> Value:
