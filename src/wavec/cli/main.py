@@ -19,6 +19,7 @@ COMMANDS = {
     "disasm": ("disassemble", "list the machine code of an object"),
     "explain": ("explain", "write an HTML page on how a file is compiled"),
     "check": ("check", "compare the IR with its machine code"),
+    "bench": ("bench", "compare the cost of a folder of kernels with llc's"),
     "reduce": ("reduce", "shrink a file that fails"),
     "fuzz": ("fuzz", "check the compiler on random kernels"),
     "prove": ("prove", "prove the rewrite and selection rules"),

@@ -38,13 +38,17 @@ def main(arguments: list[str]) -> int:
     buffers = {word: array.copy() for word, array in files.items()}
     values = [buffers[w] if w in buffers else parse_value(w, sizes.get(n, 4)) for n, w in enumerate(options.arguments)]
     settings = {"dynamic_lds": options.dynamic_lds, "strict": not options.lenient, "trace": options.trace}
-    counts = wavec.run(code, name, grid=options.grid, block=options.block, args=values, **settings)
+    counts = wavec.run(
+        code, name, grid=options.grid, block=options.block, args=values, profile=options.profile, **settings
+    )
     for path, array in buffers.items():
         if array.tobytes() != files[path].tobytes():
             _save(path, array)
     for index, (word, value) in enumerate(zip(options.arguments, values)):
         if isinstance(value, np.ndarray) and word not in buffers:
             print(f"argument {index}:\n{value}")
+    if counts.profile:
+        print(counts.profile)
     print(f"{counts.waves} waves ran {counts.wave_instructions} instructions")
     return 0
 
@@ -66,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--dynamic-lds", type=int, default=0, metavar="BYTES")
     parser.add_argument("--lenient", action="store_true", help="skip the checks of waits, hazards and registers")
     parser.add_argument("--trace", action="store_true", help="print each instruction as it runs")
+    parser.add_argument("--profile", action="store_true", help="print the modelled cycles of each instruction")
     parser.add_argument("-mcpu", "--mcpu", default="", help="the chip to compile IR for")
     parser.add_argument("-mattr", "--mattr", default="", help="the features to compile IR with")
     return parser

@@ -41,6 +41,15 @@ class Kernel:
         return self.code.chip
 
     @property
+    def vector_registers(self) -> int:
+        return (self.settings["vgpr_blocks"] + 1) * self.chip.vgpr_encoding_granule
+
+    def occupancy(self, lds_size: int, group_size: int) -> int:
+        """Waves on one SIMD. The descriptor's count of SGPRs is rounded up, so the metadata's is better."""
+        sgprs = self.metadata.get(".sgpr_count", 0)
+        return self.chip.occupancy(self.vector_registers, sgprs if isinstance(sgprs, int) else 0, lds_size, group_size)
+
+    @property
     def mode_bits(self) -> int:
         fields = {
             "float_round_mode_32": 0, "float_round_mode_16_64": 2, "float_denorm_mode_32": 4,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TextIO
 
@@ -16,6 +16,7 @@ from wavec.emulator.executable import CodeObjects, load
 from wavec.emulator.kernels import Kernel, find_kernel
 from wavec.emulator.progress import Progress
 from wavec.emulator.scheduler import DEFAULT_MAX_STEPS, Execution, Scheduler
+from wavec.emulator.timing.profile import Profile, Recorder
 from wavec.emulator.waves import Batch
 from wavec.errors import LaunchError
 
@@ -32,6 +33,7 @@ class Counts:
     waves: int
     opcodes: dict[str, int] = field(repr=False)  # wave instructions by mnemonic
     variables: dict[str, bytes] = field(repr=False)  # the code object's writable variables after the run
+    profile: Profile | None = field(default=None, repr=False)
 
 
 def count(execution: Execution, dispatch: Dispatch) -> Counts:
@@ -62,6 +64,7 @@ def run(
     strict: bool = True,
     lockstep: bool = True,
     trace: bool | TextIO | None = None,
+    profile: bool = False,
     mcpu: str | None = None,
     wave_size: int = 0,
 ) -> Counts:
@@ -88,9 +91,14 @@ def run(
     segment = arguments.finish(hidden, [*dispatch.grid, *dispatch.work_items, *dispatch.block])
     inputs = KernelInputs(kernel, dispatch, segment, lds_size, round_up(scratch_size, 16))
     execution = Execution(kernel.code, strict, max_steps, trace_stream(trace), lockstep)
+    if profile:
+        execution.recorder = Recorder(kernel.code, dispatch.groups * dispatch.waves_per_group, dispatch.waves_per_group)
     _run_batches(execution, inputs, lds_size, round_up(scratch_size, 4))
     buffers.copy_back()
-    return count(execution, dispatch)
+    counts = count(execution, dispatch)
+    if execution.recorder:
+        return replace(counts, profile=execution.recorder.profile(kernel.occupancy(lds_size, dispatch.group_size)))
+    return counts
 
 
 def _check_fit(kernel: Kernel, dispatch: Dispatch, lds_size: int, scratch_size: int) -> None:
@@ -110,7 +118,7 @@ def _check_fit(kernel: Kernel, dispatch: Dispatch, lds_size: int, scratch_size: 
         raise LaunchError(
             f"{subject} needs {scratch_size} bytes of scratch, but a lane of {chip.name} has {scratch_limit}"
         )
-    registers = (kernel.settings["vgpr_blocks"] + 1) * chip.vgpr_encoding_granule
+    registers = kernel.vector_registers
     if dispatch.waves_per_group > (resident := chip.waves_for_vgprs(registers) * chip.simds):
         needed = f"a block of {dispatch.waves_per_group} waves"
         raise LaunchError(f"{subject} takes {registers} VGPRs, so {resident} waves fit at once, not {needed}")
@@ -127,6 +135,8 @@ def _run_batches(execution: Execution, inputs: KernelInputs, lds_size: int, scra
     try:
         for progress.done in range(0, dispatch.groups, stride):
             execution.on_progress()
+            if execution.recorder:
+                execution.recorder.first_wave = progress.done * dispatch.waves_per_group
             groups = min(stride, dispatch.groups - progress.done)
             batch = Batch(dispatch.memory, groups, dispatch.waves_per_group, lanes, lds_size, scratch_size)
             waves = inputs.start(progress.done, batch)

@@ -22,11 +22,7 @@ def lds_step(instruction: Instruction, chip: Chip) -> Step:
         raise NotModelled("GDS is not modelled")
     if name in ("ds_append", "ds_consume"):
         return _counter_step(instruction)
-    size = width_of(name.replace("bf16", "b32").replace("f16", "b32")).size
-    displacements = [instruction.offset]
-    if "_2addr" in name:
-        scale = size * (64 if "_stride64" in name else 1)
-        displacements = [(instruction.offset & 255) * scale, (instruction.offset >> 8) * scale]
+    size, displacements = places_of(instruction)
     if "_addtid" in name:
         data, locate = instruction.srcs, _locator(_address_by_lane, chip)
     else:
@@ -44,6 +40,16 @@ def lds_step(instruction: Instruction, chip: Chip) -> Step:
     return atomic_step(
         instruction, locate, [(instruction.offset, _registers(data[:: -1 if expected_comes_first else 1]))]
     )
+
+
+def places_of(instruction: Instruction) -> tuple[int, list[int]]:
+    """The size of each access of a lane, and how far each lies from the lane's address."""
+    name = instruction.opcode.name
+    size = width_of(name.replace("bf16", "b32").replace("f16", "b32")).size
+    if "_2addr" not in name:
+        return size, [instruction.offset]
+    scale = size * (64 if "_stride64" in name else 1)
+    return size, [(instruction.offset & 255) * scale, (instruction.offset >> 8) * scale]
 
 
 def _registers(operands: list[Operand]) -> list[int]:

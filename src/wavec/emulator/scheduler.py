@@ -18,6 +18,7 @@ from wavec.emulator.blocks import Block, Code
 from wavec.emulator.control import ENDED
 from wavec.emulator.faults import BadAccess, Fault, NotModelled
 from wavec.emulator.paths import START
+from wavec.emulator.timing.profile import Recorder
 from wavec.emulator.trace import print_instruction
 from wavec.emulator.waves import Waves
 from wavec.errors import KernelFault, LaunchError
@@ -40,6 +41,7 @@ class Execution:
     trace: TextIO | None
     lockstep: bool = True  # if not, each wave of a workgroup runs to its barrier before the next one starts
     keeps_final_registers: bool = False
+    recorder: Recorder | None = None
     on_progress: Callable[[], None] = lambda: None
     visits: Counter[Block] = field(default_factory=Counter)  # by waves
     lane_instructions: int = 0
@@ -156,7 +158,7 @@ class Scheduler:
             raise
 
     def _execute(self, block: Block, waves: Waves, stop: Instruction | None = None) -> int | Array:
-        if self.execution.trace or stop:
+        if self.execution.trace or self.execution.recorder or stop:
             self._execute_slowly(block, waves, stop)
         else:
             for step, self.current in block.steps:
@@ -167,7 +169,12 @@ class Scheduler:
 
     def _execute_slowly(self, block: Block, waves: Waves, stop: Instruction | None) -> None:
         steps = {instruction: step for step, instruction in block.steps}
+        recorder = self.execution.recorder
+        if recorder:
+            recorder.enter(block, waves)
         for self.current in block.instructions[: block.instructions.index(stop) if stop else None]:
+            if recorder:
+                recorder.before(self.current, waves)
             if self.current in steps:
                 steps[self.current](waves)
             if self.execution.trace:

@@ -27,19 +27,25 @@ _PIXEL_INPUTS = 16
 
 
 def run_on_emulator(code: bytes, trial: Trial, number: int) -> Observed:
+    if trial.function.is_kernel and trial.launch.group_waves > 1:
+        # Waves that run apart show an access that crossed a barrier.
+        return launch_on_emulator(code, trial, lockstep=number % 2 == 0)[1]
+    return launch_on_emulator(code, trial)[1]
+
+
+def launch_on_emulator(code: bytes, trial: Trial, **options: bool) -> tuple[emulator.Counts, Observed]:
     _require_callable(trial.function, trial.options.chip)
     memory = trial.replayed().memory
     settings = {
         "memory": memory,
         "max_steps": (trial.steps * _INSTRUCTIONS_PER_STEP + 100_000) * trial.launch.waves,
         "wave_size": trial.launch.wave_size,
+        **options,
     }
-    if trial.function.is_kernel and trial.launch.group_waves > 1:
-        settings["lockstep"] = number % 2 == 0  # waves that run apart show an access that crossed a barrier
     observed = Observed(memory, {})
     counts = _launch(code, trial, settings) if trial.function.is_kernel else _Call(trial).run(code, settings, observed)
     observed.variables = {name: np.frombuffer(content, np.uint8) for name, content in counts.variables.items()}
-    return observed
+    return counts, observed
 
 
 def _launch(code: bytes, trial: Trial, settings: dict[str, Any]) -> emulator.Counts:

@@ -1,0 +1,1 @@
+"""wavec's code beside another compiler's: static figures, executed instructions and modelled cycles."""

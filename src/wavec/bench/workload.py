@@ -1,0 +1,46 @@
+"""Chooses the inputs on which a kernel is timed. It sees only the IR, so it can favour neither compiler."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from wavec.ir.module import Function, Module
+from wavec.options import Options
+from wavec.verify.emulated import run_on_emulator
+from wavec.verify.inputs import STYLES
+from wavec.verify.interpreter.data import Unsupported
+from wavec.verify.search import Request, Search
+from wavec.verify.trial import Trial
+
+# Sizes that make loops run come first.
+_STYLES = [style for arguments in ("256", "64", "sizes", "16", "small") for style in STYLES if style[0] == arguments]
+_STEP_LIMIT = 20_000  # of the interpreter, for each style
+
+
+class Workload(Search):
+    """A search that keeps its trials instead of judging code on them."""
+
+    def __init__(self, module: Module, function: Function, options: Options, seed: int) -> None:
+        super().__init__(module, function, options, Request(seed=seed, trials=1), partial(run_on_emulator, b""))
+        self.trials: list[Trial] = []
+
+    def choose(self) -> Trial:
+        """The run that reaches most blocks, and of those the longest. Raises Unsupported if none is defined."""
+        for style in _STYLES:
+            self._attempt(style, 0, _STEP_LIMIT + 4 * len(self.values))
+            if self.trials and (self.trials[-1].machine.visited == self.all_blocks or self.steps > 2 * _STEP_LIMIT):
+                break
+        if not self.trials:
+            self._search()
+        if not self.trials:
+            raise Unsupported(self.reasons.most_common(1)[0][0])
+        return max(self.trials, key=lambda trial: (len(trial.machine.visited), trial.steps))
+
+    def _judge(self, trial: Trial) -> int:
+        self.steps += trial.steps
+        if not trial.memory.written.any():
+            self.reasons["it writes nothing on the inputs tried"] += 1
+            return 0
+        self.trials.append(trial)
+        self.fruitful_runs += 1
+        return 1
