@@ -18,8 +18,9 @@ from wavec.rules.language import Rule
 from wavec.suggest import did_you_mean
 from wavec.verify.prove import Verdict, judge
 from wavec.verify.prove.division import METHODS, Method
+from wavec.verify.prove.maths import FLOAT_METHODS
 
-_CLAIMS: list[Rule | Method] = [*ALL_RULES, *METHODS]
+_CLAIMS: list[Rule | Method] = [*ALL_RULES, *METHODS, *FLOAT_METHODS]
 _FAULT_FOUND = 3
 _RULES_PER_PROCESS = 20  # fewer do not pay for starting one
 

@@ -184,11 +184,10 @@ def _last_step(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) 
     return [fma(b, minus(b, d), quotient, n), inverse, quotient]
 
 
-def _last_step_with_denormals(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) -> list[Value]:
-    """The same where the mode flushes. A residual may be denormal, so those steps run with the mode changed."""
+def _last_step_in_place(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) -> list[Value]:
+    """The same while the mode is changed. The residuals cannot be moved or shared, and the mode is then put back."""
     type, name, negated = n.type, f"v_fma_f{n.type.bits}", minus(b, d)
     quotient = b.binary(ops.FMUL, n, inverse)
-    _set_denormals(b, type, KEEPS_BOTH)
     residual = b.issue(b.instruction(name), type, [negated, quotient, n])
     if not is_close:
         quotient = b.issue(b.instruction(name), type, [residual, inverse, quotient])
@@ -211,9 +210,11 @@ def _refinements(type: Type) -> int:
 
 def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
     name = f"v_div_scale_f{x.type.bits}"
-    d = b.machine(name, x.type, [y, y, x])
-    _refined(b, d, 0)  # started now, so that scaling the numerator hides its latency
-    n = b.machine(name, x.type, [x, y, x])
+    d, n = b.machine(name, x.type, [y, y, x]), b.machine(name, x.type, [x, y, x])
+    flushes = b.target.denormals(x.type) != KEEPS_BOTH
+    if flushes:  # a residual may be denormal
+        _refined(b, d, 0)  # started first, so that the change of mode hides its latency
+        _set_denormals(b, x.type, KEEPS_BOTH)
     if x.type is F64 and b.chip.has_div_scale_bug:
         kept_x, kept_y = (b.compare(ops.EQ, top_word(b, old), top_word(b, new)) for old, new in ((x, n), (y, d)))
         is_scaled = b.binary(ops.XOR, kept_x, kept_y)
@@ -226,7 +227,7 @@ def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
         inverse, is_close = with_top_word(b, known, top), type is BF16
     else:
         inverse, is_close = _refined(b, d, _refinements(type)), type is not F32 or abs(number_of(x)) == 1
-    last_step = _last_step if b.target.denormals(x.type) == KEEPS_BOTH else _last_step_with_denormals
+    last_step = _last_step_in_place if flushes else _last_step
     return hardware(b, "div_fmas", [*last_step(b, n, d, inverse, is_close), is_scaled])
 
 
