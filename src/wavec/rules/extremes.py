@@ -25,6 +25,7 @@ from wavec.rules.terms import (
     d,
     fole,
     folt,
+    fone,
     fule,
     fult,
     funo,
@@ -99,9 +100,9 @@ def _of_three(least: Operator, greatest: Operator, type: Type) -> list[Rule]:
 
 
 def _medians(least: Operator, greatest: Operator, type: Type) -> list[Rule]:
-    """The median of a NaN and two numbers is the lesser number."""
+    """A median with a NaN is the lesser limit. With an upper limit of zero, it could give the wrong zero."""
     name, result = f"median-of-{ops.NAMES[least.op]}-{type.name}", _instruction(type, "med3", x, c, d)
-    when = (folt(c, d), or_(chip_has("has_vop3_literal"), or_(is_inline(c), is_inline(d))))
+    when = (folt(c, d), fone(d, 0.0), or_(chip_has("has_vop3_literal"), or_(is_inline(c), is_inline(d))))
     lower_first, upper_first = least(once(greatest(x, c)), d), greatest(once(least(x, d, flags=ops.NNAN)), c)
     promised = least(once(greatest(x, c, flags=ops.NNAN)), d)
     return [
