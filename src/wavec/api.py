@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from time import perf_counter
 
 from wavec.bitcode import as_text
+from wavec.collector import pause_collector, resume_collector
 from wavec.emit.layout import Layout
 from wavec.errors import CompileError, InternalError, UsageError
 from wavec.isa.chips import find_chip
@@ -103,15 +103,10 @@ class Compilation:
         self.paused_collector = False
 
     def __enter__(self) -> None:
-        # Only a thread that found the collector on turns it off, and it always turns it on again. That needs no lock,
-        # and unlike a count of users it lets garbage go while compilations keep overlapping.
-        self.paused_collector = gc.isenabled()
-        if self.paused_collector:
-            gc.disable()
+        self.paused_collector = pause_collector()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if self.paused_collector:
-            gc.enable()
+        resume_collector(self.paused_collector)
         if isinstance(error, CompileError):
             error.locate(self.file_name, self.text)
         elif isinstance(error, Exception) and not isinstance(error, (UsageError, MemoryError)):

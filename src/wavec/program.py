@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.collector import pause_collector, resume_collector
 from wavec.emit.descriptor import allocated_sgprs
 from wavec.emit.layout import Layout, Routine
 from wavec.emit.object import write_object
@@ -70,7 +71,11 @@ class Program:
     def object(self) -> bytes:
         """A relocatable ELF object."""
         if self._object is None:
-            self._object = write_object(self._layout)
+            paused = pause_collector()
+            try:
+                self._object = write_object(self._layout)
+            finally:
+                resume_collector(paused)
         return self._object
 
     def code_object(self) -> bytes:

@@ -38,20 +38,22 @@ def allocate(function: MachineFunction) -> None:
         attempt = _Attempt(function, False)
     while attempt.full is not None:
         failures[attempt.full.bank] += 1
-        _relieve(function, attempt.full, failures[attempt.full.bank], attempt.agpr_room)
+        _relieve(attempt, attempt.full, failures[attempt.full.bank])
         attempt = _Attempt(function, False)
     attempt.count_registers()
     rewrite(attempt.coalescing, attempt.sgprs, attempt.vgprs)
     function.allocated = True
 
 
-def _relieve(function: MachineFunction, file: RegisterFile, failures: int, agpr_room: int) -> None:
+def _relieve(attempt: _Attempt, file: RegisterFile, failures: int) -> None:
     """Fragments and copies take room too, so each failure lowers the pressure further below the limit."""
-    bank = file.bank
+    function, bank, agpr_room = attempt.function, file.bank, attempt.agpr_room
     if bank == VGPR and failures == 1 and agpr_room and move_accumulators_to_agprs(function):
         return
     room = file.limit - (len(frame.reserved_sgprs(function)) if bank == SGPR else 0)
     home = LANE_SLOT if bank == SGPR else AGPR if bank == VGPR and agpr_room else STACK_SLOT
+    if bank == VGPR and home == STACK_SLOT:
+        room -= vgprs_held_back(function, attempt.lane_slots.count, True) - attempt.held_back  # what spilling will take
     need = spill(function, bank, home, room - (1 << failures >> 1), failures)
     if failures == _MAX_FAILURES:
         name = "SGPRs" if bank == SGPR else "VGPRs" if bank == VGPR else "AGPRs"
@@ -76,8 +78,8 @@ class _Attempt:
         self.lane_slots = self._fill(LANE_SLOT, FIRST_LANE_SLOT << 9)
         self.stack_slots = self._fill(STACK_SLOT, FIRST_LANE_SLOT << 9)
         self.sgprs = self._fill(SGPR, sgpr_limit(function) - sgprs_held_back(function))
-        held_back = vgprs_held_back(function, self.lane_slots.count, uses_agprs or self.stack_slots.count > 0)
-        self.vgprs = self._fill(VGPR, vgpr_limit(function, uses_agprs) - held_back)
+        self.held_back = vgprs_held_back(function, self.lane_slots.count, uses_agprs or self.stack_slots.count > 0)
+        self.vgprs = self._fill(VGPR, vgpr_limit(function, uses_agprs) - self.held_back)
         self.agprs = self._fill(AGPR, self.agpr_room)
 
     def _fill(self, bank: int, limit: int) -> RegisterFile:

@@ -31,16 +31,20 @@ _LANE_BLIND: Final = (
 
 @final
 class Route:
-    """By block index. A set of blocks is an int with a bit for each."""
+    """By block index. A set of blocks is an int whose bit n is for the nth block on, so that it stays short."""
 
     def __init__(self, count: int) -> None:
         self.waiting = [0] * count  # the later blocks where lanes may be waiting while this one runs
         self.gathers = [False] * count  # lanes may wait here, or the wave may come here with none
         self.mixes = [False] * count  # lanes may come here by different edges
 
+    def next_stop(self, index: int, target: int = -1) -> int:
+        """The first block after this one where lanes may be waiting, or `target` if that comes sooner; or -1."""
+        stops = self.waiting[index] if target < 0 else self.waiting[index] | 1 << target - index
+        return index + _first_of(stops) if stops else -1
 
-def first_of(blocks: int) -> int:
-    """The lowest index in a set of blocks, or -1."""
+
+def _first_of(blocks: int) -> int:
     return (blocks & -blocks).bit_length() - 1
 
 
@@ -73,7 +77,7 @@ class _Analysis:
         self.function = function
         self.target = target
         self.route = Route(len(function.blocks))
-        self.exits: dict[Loop, int] = {}  # of divergent loops
+        self.exits: dict[Loop, int] = {}  # of divergent loops, counted from the header
         self.again = False
 
     def walk(self) -> bool:
@@ -133,13 +137,13 @@ class _Analysis:
             self._leave_by_branch(block, waiting)
         elif block.succs and block.succs[0].index > block.index:
             succ = block.succs[0].index
-            if waiting >> succ & 1:
+            if waiting >> succ - block.index & 1:
                 route.mixes[succ] = True
-            if 0 <= first_of(waiting) <= succ:
+            if 0 <= route.next_stop(block.index) <= succ:
                 route.gathers[succ] = True
-            self._go_on(waiting | 1 << succ)
+            self._go_on(block, waiting | 1 << succ - block.index)
         elif waiting:
-            self._go_on(waiting)
+            self._go_on(block, waiting)
 
     def _leave_by_branch(self, block: Block, waiting: int) -> None:
         near, far = sorted([succ.index for succ in block.succs])
@@ -148,23 +152,25 @@ class _Analysis:
         loop = block.loop
         parted = False
         while loop is not None and not loop.contains(target):
-            parted = parted or splits or loop.divergent or 0 <= first_of(waiting) < loop.end
+            parted = parted or splits or loop.divergent or 0 <= self.route.next_stop(block.index) < loop.end
             if parted and not loop.divergent:
                 loop.divergent = self.again = True
             loop = loop.parent
         left = divergent_loop_left(block, target)
         if left is not None:
-            self.again = self.again or not self.exits.get(left, 0) >> far & 1
-            self.exits[left] = self.exits.get(left, 0) | 1 << far
+            known, exit = self.exits.get(left, 0), 1 << far - left.header.index
+            self.again = self.again or not known & exit
+            self.exits[left] = known | exit
+        to_near, to_far = 1 << near - block.index, 1 << far - block.index
         if splits or left is not None:
             self.route.gathers[far] = True
         else:
-            self._go_on(waiting | 1 << far)
-        self._go_on(waiting | 1 << near | (1 << far if splits and left is None else 0))
+            self._go_on(block, waiting | to_far)
+        self._go_on(block, waiting | to_near | (to_far if splits and left is None else 0))
 
-    def _go_on(self, blocks: int) -> None:
-        first = first_of(blocks)
-        self.route.waiting[first] |= blocks ^ 1 << first
+    def _go_on(self, block: Block, stops: int) -> None:
+        first = _first_of(stops)
+        self.route.waiting[block.index + first] |= stops >> first ^ 1
 
 
 def _has_only_scalar_outputs(assembly: Value) -> bool:

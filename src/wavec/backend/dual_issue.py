@@ -12,6 +12,7 @@ from wavec.isa.opcode import Opcode
 from wavec.isa.operands import CONSTANT, SGPR, SYMBOL, VCC, VGPR, Operand
 from wavec.isa.queries import overlap, writes_exec
 from wavec.mir.function import MachineFunction
+from wavec.native import mypyc_attr
 
 _LOOK_AHEAD: Final = 12
 _LEADING_OPCODES: Final = 16  # those with a higher `dual_number` fit only the second half
@@ -19,6 +20,7 @@ _NONE: Final = -1
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Half:
     """An instruction in a form that a pair can hold, with the VGPR that it reads through each of three ports."""
 
@@ -29,6 +31,7 @@ class _Half:
         self.literal = literal
         self.can_lead = opcode.dual_number < _LEADING_OPCODES
         self.is_move = len(srcs) == 1
+        self.reads_sgprs = any(source.bank == SGPR for source in srcs)
         self.port0 = _vgpr(srcs, 0)
         self.port1 = _vgpr(srcs, 1)
         self.port2 = _vgpr(srcs, 2)
@@ -144,11 +147,15 @@ def _fit(first: _Half, second: _Half) -> bool:
         return False
     if first.literal != _NONE and second.literal != _NONE and first.literal != second.literal:
         return False
+    if not (first.can_lead or second.can_lead):
+        return False
+    if not (first.reads_sgprs or second.reads_sgprs):
+        return True
     scalars = [] if first.literal == _NONE and second.literal == _NONE else [_NONE]
     for source in first.srcs + second.srcs:
         if source.bank == SGPR and source.register not in scalars:
             scalars.append(source.register)
-    return len(scalars) <= 2 and (first.can_lead or second.can_lead)
+    return len(scalars) <= 2
 
 
 def _can_rise(instructions: list[Instruction], taken: list[bool], index: int, later: int) -> bool:

@@ -15,6 +15,7 @@ from wavec.isa.queries import sources_of
 from wavec.isa.wait_rules.counters import control
 from wavec.mir.flow import falls_through
 from wavec.mir.function import MachineFunction
+from wavec.native import mypyc_attr
 
 _RELEASE_VGPRS: Final = 3  # a message of s_sendmsg
 
@@ -75,6 +76,7 @@ def _with_clauses(instructions: list[Instruction], chip: Chip) -> list[Instructi
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Result:
     def __init__(self, code: int, number: int, ready: int) -> None:
         self.code = code  # which pipeline makes it

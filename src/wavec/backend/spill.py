@@ -17,6 +17,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds, words_of
 from wavec.mir.slots import LANE_SLOT, STACK_SLOT, first_register
+from wavec.native import mypyc_attr
 
 _NEVER: Final = 1 << 28
 
@@ -39,11 +40,14 @@ def spill(function: MachineFunction, bank: int, home_bank: int, limit: int, roun
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Candidate:
     def __init__(self, life: Life, home_bank: int) -> None:
         self.life = life
         self.uses: list[int] = []  # points of the instructions that need it in a register
         self.passed = 0  # how many of them the sweep has left behind
+        self.last_use = -1
+        self.next_use = _NEVER
         self.needed_at = -1  # the point of the last instruction that the sweep saw read or write it
         self.seat = -1  # in the sweep's list of residents
         self.cut = _NEVER  # uses after this point do not read the word itself
@@ -55,8 +59,14 @@ class _Candidate:
         self.reload: Operand | None = None
         self.reloaded_at = -1
 
-    def next_use(self) -> int:
-        return self.uses[self.passed] if self.passed < len(self.uses) else _NEVER
+    def add_use(self, point: int) -> None:
+        self.uses.append(point)
+        self.next_use = min(self.next_use, point)
+
+    def pass_use(self) -> None:
+        self.passed += 1
+        self.last_use = self.next_use
+        self.next_use = self.uses[self.passed] if self.passed < len(self.uses) else _NEVER
 
 
 @final
@@ -79,7 +89,7 @@ class _Sweep:
             for instruction in block.instructions:
                 point += 2
                 for candidate in self._needed_by(instruction):
-                    candidate.uses.append(point)
+                    candidate.add_use(point)
 
     def _add_candidate(self, candidate: _Candidate) -> None:
         self.candidates[candidate.life.word.id] = candidate
@@ -91,10 +101,10 @@ class _Sweep:
     def _among(self, operands: list[Operand]) -> list[_Candidate]:
         found: list[_Candidate] = []
         for operand in operands:
-            for word in words_of(operand):
-                candidate = self.candidates[word.id]
-                if candidate is not None:
-                    found.append(candidate)
+            if operand.words:
+                found += self._among(operand.words)
+            elif operand.id >= 0 and (candidate := self.candidates[operand.id]) is not None:
+                found.append(candidate)
         return found
 
     def _needed_by(self, instruction: Instruction) -> list[_Candidate]:
@@ -123,7 +133,7 @@ class _Sweep:
         self._advance(point - 1)
         for candidate in sources:
             candidate.needed_at = point
-            candidate.passed += 1
+            candidate.pass_use()
             if candidate.cut != _NEVER:
                 self._seat(candidate)
         if instruction.opcode is not pseudo.COPY:
@@ -132,7 +142,7 @@ class _Sweep:
         self._evict_down_to(self.limit, point - 1, point)
         for candidate in sources:
             candidate.needed_at = -1
-            if candidate.cut != _NEVER and candidate.next_use() >= block_end:
+            if candidate.cut != _NEVER and candidate.next_use >= block_end:
                 self._unseat(candidate)
         self._advance(point)
         self._evict_down_to(self.call_limit if instruction.opcode is pseudo.CALL else self.limit, point, point)
@@ -175,10 +185,10 @@ class _Sweep:
 
     def _gain(self, candidate: _Candidate, point: int) -> int:
         """How long the register would be free, weighted by how little the eviction costs."""
-        distance = candidate.next_use() - point
+        distance = candidate.next_use - point
         if self.loops:
             start, end = self.loops[-1]
-            last_use = candidate.uses[candidate.passed - 1] if candidate.passed else -1
+            last_use = candidate.last_use
             if last_use > start or candidate.life.start >= start:
                 distance = min(distance, end - point + (last_use - start if candidate.life.start < start else 0))
             elif point + distance >= end:

@@ -67,16 +67,22 @@ def _find_dominators(blocks: list[Block]) -> None:
     while changed:
         changed = False
         for index in range(1, len(blocks)):
-            common = -1
-            # Latest first, so that a long chain of edges into one block is climbed once.
-            for other in sorted([pred.index for pred in blocks[index].preds], reverse=True):
-                if parents[other] >= 0:
-                    common = other if common < 0 else _common_ancestor(parents, common, other)
+            common = _common_parent(parents, blocks[index].preds)
             if common != parents[index]:
                 parents[index] = common
                 changed = True
     for index in range(1, len(blocks)):
         blocks[index].dominator = blocks[parents[index]]
+
+
+def _common_parent(parents: list[int], preds: list[Block]) -> int:
+    if len(preds) > 2:  # latest first, so that a long chain of edges into one block is climbed once
+        preds = sorted(preds, key=lambda pred: -pred.index)
+    common = -1
+    for pred in preds:
+        if parents[pred.index] >= 0:
+            common = pred.index if common < 0 else _common_ancestor(parents, common, pred.index)
+    return common
 
 
 def _common_ancestor(parents: list[int], first: int, second: int) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from wavec.backend.divergence import Route, first_of
+from wavec.backend.divergence import Route
 from wavec.backend.normalise import bare_edge
 from wavec.backend.select import masks, variables
 from wavec.backend.select.boundary import write_entry, write_pinned, write_return
@@ -137,7 +137,7 @@ class _Flow:
         if entry is not body:
             self._set_exec(block)
             if self.plan.is_skipped_when_empty(block):
-                self._go_to(first_of(self.route.waiting[block.index]), "s_cbranch_execz")
+                self._go_to(self.route.next_stop(block.index), "s_cbranch_execz")
             self._branch("s_branch", body)
             self._open(body, block)
 
@@ -229,7 +229,7 @@ class _Flow:
         """Send all active lanes to `target`, and the wave to the first block where any lanes wait."""
         if self.plan.source[target.index] == masks.PARKED:
             variables.park(self.writer, target.index, self.writer.exec)
-        self._go_to(first_of(self.route.waiting[block.index] | 1 << target.index))
+        self._go_to(self.route.next_stop(block.index, target.index))
 
     def _branch_uniformly(self, block: Block, condition: Value) -> None:
         far_is_true = block.succs[0].index > block.succs[1].index
