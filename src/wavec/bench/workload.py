@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import product
 
 from wavec.ir.module import Function, Module
 from wavec.options import Options
@@ -13,25 +14,28 @@ from wavec.verify.search import Request, Search
 from wavec.verify.trial import Trial
 
 # Sizes that make loops run come first.
-_STYLES = [style for arguments in ("256", "64", "sizes", "16", "small") for style in STYLES if style[0] == arguments]
-_STEP_LIMIT = 20_000  # of the interpreter, for each style
+_SIZES = ("256", "64", "16", "sizes", "small", "1", "bits", "0")
+_STYLES = [style for sizes in _SIZES for style in STYLES if style.arguments == sizes]
+_STEP_LIMIT = 10_000  # of the interpreter, for each run
+_FRUITLESS_RUNS = 5  # of that length, after which the kernel is given up
 
 
 class Workload(Search):
     """A search that keeps its trials instead of judging code on them."""
 
     def __init__(self, module: Module, function: Function, options: Options, seed: int) -> None:
-        super().__init__(module, function, options, Request(seed=seed, trials=1), partial(run_on_emulator, b""))
+        super().__init__(module, function, options, Request(seed=seed), partial(run_on_emulator, b""))
         self.trials: list[Trial] = []
 
     def choose(self) -> Trial:
         """The run that reaches most blocks, and of those the longest. Raises Unsupported if none is defined."""
-        for style in _STYLES:
-            self._attempt(style, 0, _STEP_LIMIT + 4 * len(self.values))
-            if self.trials and (self.trials[-1].machine.visited == self.all_blocks or self.steps > 2 * _STEP_LIMIT):
+        limit = _STEP_LIMIT + 4 * len(self.values)
+        for shape, style in product(range(len(self.blocks)), _STYLES):
+            if self.trials and (shape or self.trials[-1].machine.visited == self.all_blocks or self.steps > limit):
                 break
-        if not self.trials:
-            self._search()
+            if self.steps > _FRUITLESS_RUNS * limit:
+                break
+            self._attempt(style, shape, limit)
         if not self.trials:
             raise Unsupported(self.reasons.most_common(1)[0][0])
         return max(self.trials, key=lambda trial: (len(trial.machine.visited), trial.steps))
@@ -42,5 +46,4 @@ class Workload(Search):
             self.reasons["it writes nothing on the inputs tried"] += 1
             return 0
         self.trials.append(trial)
-        self.fruitful_runs += 1
         return 1
