@@ -7,6 +7,7 @@ from integer_functions import ROWS, compiled, count, function, signed
 from support import checked, instructions, kernel, opcodes
 
 import wavec
+from wavec.emulator.functions import call
 from wavec.verify.prove.integer_trials import hard_number, near_multiple
 
 OPERATIONS = ["udiv", "urem", "sdiv", "srem"]
@@ -146,10 +147,8 @@ def test_quotient_and_remainder_share_one_division(bits, rest):
 
 
 def test_small_64_bit_operands_take_the_short_cut():
-    from wavec.emulator.functions import call
-
     program = wavec.compile(function("%r = sdiv T %a, %b", [64, 64]), mcpu="gfx1100")
-    short, long = (call(program, "f", [1000, high, 7, 0]).counts.instructions for high in (0, 1))
+    short, long = (call(program, "f", [1000, high, 7, 0]).counts.wave_instructions for high in (0, 1))
     assert 2 * short < long
 
 

@@ -4,7 +4,9 @@ import pytest
 from integer_functions import compiled, count, function, signed
 from support import GENERATIONS, checked, opcodes
 
-import wavec
+from wavec.api import compile_text
+from wavec.isa.chips import find_chip
+from wavec.options import Options
 
 WITH_MAD = GENERATIONS[1:]
 FULL_RATE = ["gfx90a", "gfx942", "gfx950"]
@@ -70,9 +72,10 @@ def test_a_shared_product_is_folded_where_that_is_cheaper(mcpu, users):
 
 
 def test_a_remark_counts_the_users():
-    source = function(UNSIGNED + USERS["three sums"][0], [64, 32, 32, 64])
-    remarks = wavec.compile(source, mcpu="gfx900", remarks=True).remarks
-    assert any("multiply-add" in str(remark) and "the product has three users" in str(remark) for remark in remarks)
+    options = Options(find_chip("gfx900"))
+    remarks = options.remarks = []
+    compile_text(function(UNSIGNED + USERS["three sums"][0], [64, 32, 32, 64]).encode(), options)
+    assert ("multiply-add", "the product has three users") in [(each.rule, each.missed_because) for each in remarks]
 
 
 @pytest.mark.parametrize("mcpu", WITH_MAD)
@@ -146,7 +149,8 @@ def test_a_word_product_and_sum_are_one_instruction(mcpu):
 
 @pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100"])
 @pytest.mark.parametrize(("bits", "extension", "opcode"), [
-    (24, "zext", "v_mad_u32_u24"), (24, "sext", "v_mad_i32_i24"), (16, "zext", "v_mad_u32_u16"), (16, "sext", "v_mad_i32_i16"),
+    (24, "zext", "v_mad_u32_u24"), (24, "sext", "v_mad_i32_i24"),
+    (16, "zext", "v_mad_u32_u16"), (16, "sext", "v_mad_i32_i16"),
 ])  # fmt: skip
 def test_narrow_factors_need_no_extension(mcpu, bits, extension, opcode):
     body = "".join(f"%{x}t = trunc T %{x} to i{bits}; %{x}w = {extension} i{bits} %{x}t to T; " for x in "bc")

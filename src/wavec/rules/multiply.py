@@ -15,8 +15,6 @@ from wavec.rules.conditions import (
 )
 from wavec.rules.language import (
     JUNK,
-    WORD,
-    WORDS,
     Operator,
     Rule,
     T,
@@ -32,13 +30,11 @@ from wavec.rules.language import (
 from wavec.rules.terms import (
     add,
     and_,
-    ashr,
     c,
     carry,
     ctlz,
     cttz,
     e,
-    eq,
     lshr,
     mul,
     or_,
@@ -110,26 +106,13 @@ def _fit_24(first: Term, second: Term) -> Term:
 
 
 def _by_constants() -> list[Rule]:
-    """Up to three full-rate instructions, where the multiply takes four slots."""
+    """A shift and an add, where the multiply takes four slots. The legaliser has split off any power of two."""
     slow = (chip_has("has_slow_multiply"), no(is_scalar(x)), no(_fit_24(x, c)))
-    odd = ashr(c, cttz(c))
-    is_cheap = or_(power_of_two(sub(odd, 1)), or_(power_of_two(add(odd, 1)), power_of_two(sub(1, odd))))
 
     def shifted(name: str, power: Term, result: Term) -> Rule:
         return combine(f"mul-by-{name}", mul(x, c), result, power_of_two(power), *slow)
 
     return [
-        # The shifts that this leaves join into one.
-        rewrite(
-            "mul-by-even",
-            mul(x, c),
-            shl(mul(x, ashr(c, 1)), 1),
-            eq(and_(c, 1), 0),
-            *slow,
-            is_cheap,
-            types=WORD,
-            stages=WORDS,
-        ),
         shifted("one-above-power", sub(c, 1), add(shl(x, cttz(sub(c, 1))), x)),
         shifted("one-below-power", add(c, 1), sub(shl(x, cttz(add(c, 1))), x)),
         shifted("one-less-power", sub(1, c), sub(x, shl(x, cttz(sub(1, c))))),

@@ -132,9 +132,7 @@ def _in_base(b: Lowering, address: Address, index: Value, scale: int) -> Address
         if maximum(words[1]) == 0 or signed_width(words) <= 32:
             op = ops.SMAD if maximum(words[1]) else ops.UMAD
             return Address(native(b, op, I64, [words[0], word(scale), address.base]), address.lane, address.offset)
-    return Address(
-        b.binary(ops.ADD, address.base, b.with_constant(ops.MUL, index, scale)), address.lane, address.offset
-    )
+    return Address(b.make(ops.UMAD, I64, [index, constant(I64, scale), address.base]), address.lane, address.offset)
 
 
 def cast_space(b: Lowering, pointer: Value, source: int, target: int, may_be_null: bool) -> Value:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from wavec.backend.legalise.costs import Costs
+from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, native, sign_extended, signed_width, unsigned_width, words_of
 from wavec.backend.legalise.product_sum import ProductSum, low_product
 from wavec.ir import ops
 from wavec.ir.types import I64, Type, integer
 from wavec.ir.values import SCALAR, Value, constant
-from wavec.optimise.fold import trailing_zeros
+from wavec.optimise.fold import signed, trailing_zeros
 
 
 def multiply(b: Lowering, x: Value, y: Value) -> Value:
@@ -23,10 +23,12 @@ def multiply_add(b: Lowering, x: Value, y: Value, z: Value) -> Value:
         x, y = y, x
     if type.words == 1:
         return _plus(b, from_words(b, type, [low_product(b, words_of(b, x)[0], words_of(b, y)[0], type.bits)]), z)
+    if y.op == ops.CONST and y.imm.bit_count() == 1:
+        return _plus(b, b.with_constant(ops.SHL, x, y.imm.bit_length() - 1), z)
     first, first_is_signed = _significant_words(b, x)
     second, second_is_signed = _significant_words(b, y)
     is_scalar = max(x.level, y.level) == SCALAR
-    if is_scalar and type.words == 2 and len(first) + len(second) > 2 and b.has("s_mul_u64") and not _is_shift(y):
+    if is_scalar and type.words == 2 and len(first) + len(second) > 2 and b.has("s_mul_u64"):
         return _plus(b, from_words(b, type, words_of(b, native(b, ops.MUL, I64, [x, y]))), z)
     if y.op == ops.CONST:
         shifted = _by_shifts(b, x, y.imm, _cost(Costs(b.chip, is_scalar), len(first), len(second), type, z))
@@ -42,6 +44,19 @@ def multiply_add(b: Lowering, x: Value, y: Value, z: Value) -> Value:
     return from_words(b, type, total.words())
 
 
+def multiply_word(b: Lowering, value: Value) -> Value:
+    """Splits a power of two off a constant factor, if a rule turns the rest into a shift and an add."""
+    x, y = value.args[0], value.args[1]
+    if y.op != ops.CONST or y.imm & 1 or y.imm.bit_count() < 2 or x.level == SCALAR or not b.chip.has_slow_multiply:
+        return b.settle(value)
+    twos = trailing_zeros(y.imm, 32)
+    odd = signed(y.imm, 32) >> twos
+    is_narrow = min(unsigned_width([x]), signed_width([x])) <= NARROW_BITS and signed_width([y]) <= NARROW_BITS
+    if is_narrow or not (abs(odd - 1).bit_count() == 1 or (odd > 0 and (odd + 1).bit_count() == 1)):
+        return b.settle(value)
+    return b.with_constant(ops.SHL, b.with_constant(ops.MUL, x, odd), twos)
+
+
 def multiply_high(b: Lowering, op: int, x: Value, y: Value) -> Value:
     double, extension = integer(2 * x.type.bits), ops.ZEXT if op == ops.UMULH else ops.SEXT
     product = multiply(b, b.convert(extension, double, x), b.convert(extension, double, y))
@@ -54,10 +69,6 @@ def _plus(b: Lowering, product: Value, z: Value) -> Value:
 
 def _is_zero(z: Value) -> bool:
     return z.op == ops.CONST and z.imm == 0
-
-
-def _is_shift(factor: Value) -> bool:
-    return factor.op == ops.CONST and factor.imm.bit_count() == 1
 
 
 def _significant_words(b: Lowering, x: Value) -> tuple[list[Value], bool]:
@@ -79,13 +90,11 @@ def _cost(costs: Costs, first: int, second: int, type: Type, z: Value) -> int:
 
 
 def _by_shifts(b: Lowering, x: Value, factor: int, limit: int) -> Value | None:
-    """The product by a power of two; or by the sum or difference of two, if that takes fewer slots than `limit`."""
+    """The product by the sum or difference of two powers of two, if that takes fewer slots than `limit`."""
     type = x.type
     if factor == 0:
         return constant(type, 0)
     low = trailing_zeros(factor, type.bits)
-    if factor == 1 << low:
-        return b.with_constant(ops.SHL, x, low)
     for low_sign, high_sign in ((1, 1), (-1, 1), (1, -1)):
         rest = high_sign * (factor - (low_sign << low)) & type.mask
         high = trailing_zeros(rest, type.bits)

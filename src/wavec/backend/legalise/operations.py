@@ -6,7 +6,7 @@ from wavec.backend.legalise import conversions, integers, shifts
 from wavec.backend.legalise.divide import divide
 from wavec.backend.legalise.floats import float_operation
 from wavec.backend.legalise.lowering import Lowering
-from wavec.backend.legalise.multiply import multiply, multiply_add, multiply_high
+from wavec.backend.legalise.multiply import multiply, multiply_add, multiply_high, multiply_word
 from wavec.backend.legalise.parts import flatten, from_words, native, unflatten, whole, words_of
 from wavec.ir import ops
 from wavec.ir.types import FLOAT, I1, I32
@@ -47,6 +47,8 @@ def _integer_operation(b: Lowering, value: Value) -> Value:
         return integers.count_bits(b, op, args[0], value.flags)
     if ops.UMAD <= op <= ops.UMAD_CARRY or (ops.SHL <= op <= ops.ASHR and args[1].type is not type):
         return native(b, op, value.type, args)
+    if op == ops.MUL and type is I32:
+        return multiply_word(b, value)
     if type is I32 or (type is I1 and ops.AND <= op <= ops.XOR):
         return b.settle(value)
     if op in (ops.ADD, ops.SUB, ops.ADDC, ops.SUBB):

@@ -40,7 +40,8 @@ def _magic(claim: Callable[[], z3.BoolRef], faults: Callable[[int], Iterator[str
     outcome = solver.check()
     if outcome != z3.unsat:
         return Verdict("wrong", str(solver.model())) if outcome == z3.sat else Verdict("unproved")
-    fault = next((fault for divisor in range(3, 1 << _SMALL_BITS) for fault in faults(divisor)), "")
+    divisors = [divisor for divisor in range(1 << _SMALL_BITS) if divisor.bit_count() > 1]
+    fault = next((fault for divisor in divisors for fault in faults(divisor)), "")
     return Verdict("wrong", fault) if fault else Verdict("proved")
 
 

@@ -14,9 +14,9 @@ from wavec.isa.semantics.integers import absolute, is_negative
 
 
 def _signed_division(a: Algebra, x: Bits, y: Bits) -> tuple[Bits, Bits]:
-    quotient, remainder = a.divide(absolute(a, x), absolute(a, y))
-    negative = is_negative(a, x) ^ is_negative(a, y)
-    return a.select(negative, -quotient, quotient), a.select(is_negative(a, x), -remainder, remainder)
+    size = a.divide(absolute(a, x), absolute(a, y))[0]
+    quotient = a.select(is_negative(a, x) ^ is_negative(a, y), -size, size)
+    return quotient, x - quotient * y
 
 
 def _funnel(a: Algebra, x: Bits, y: Bits, amount: Bits, left: bool) -> Bits:
