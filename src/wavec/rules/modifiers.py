@@ -123,7 +123,7 @@ def _before_output_modifiers() -> list[Rule]:
     ]
     outermost = fmul(once(fmul(x, c)), y, flags=ops.REASSOC | ops.NSZ)
     rules.append(scale("last", outermost, scaled(fmul(x, y)), is_factor(1.0), no(is_constant(y))))
-    for name, operation, negation in _negations():
+    for name, operation, negation in _negations()[:-1]:  # for fmuladd, the proof is beyond the solver
         pattern = scaled(once(operation.with_flags(0)))
         rules.append(scale(f"negative-{name}", pattern, fmul(negation, fneg(c), flags=ops.NSZ), is_factor(-1.0)))
     return rules

@@ -69,6 +69,11 @@ class AbstractAlgebra(SymbolicAlgebra):
         zero = sign(self, self.unknown("fma", width, small, large, z))
         return self._or_nan(self.select(is_zero(self, total), zero, total ^ flip), x, y, z)
 
+    def fless(self, x: Bits, y: Bits) -> Bits:
+        """Exact, and in the terms that minima and maxima use."""
+        unordered = floats.is_nan(self, x) | floats.is_nan(self, y) | is_zero(self, x | y) | (x == y)
+        return ~unordered & (self.less(x, y, signed=True) ^ floats.is_negative(self, x & y))
+
     def round_to_integral(self, x: Bits, direction: Direction) -> Bits:
         return self._or_nan(magnitude(self, self.unknown(direction, x.size(), x)) | sign(self, x), x)
 
