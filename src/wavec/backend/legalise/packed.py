@@ -29,6 +29,8 @@ def packed_operation(b: Lowering, op: int, type: Type, args: list[Value], flags:
         return _sign(b, op, type, args[0])
     if op == ops.COPYSIGN:
         return _copy_signs(b, type, args[0], args[1])
+    if op in (ops.MINIMUM, ops.MAXIMUM) and flags & ops.NNAN:
+        op = ops.MINNUM if op == ops.MINIMUM else ops.MAXNUM
     pair = _pair_type(b, op, type.scalar, args)
     if pair is None:
         return None
