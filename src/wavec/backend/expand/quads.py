@@ -135,7 +135,7 @@ class _Rewriter:
             self.live.write(c.block, c.binary(ops.AND, self.live.read(c.block), value.args[0]))
         elif name in (_KILL, _DEMOTE):
             self._kill_unless(value.args[0])
-        elif self.has_helpers and _writes_memory(value):
+        elif self.has_helpers and _writes_memory(value) and not _needs_quad(value, self.is_pixel):
             helpers = c.begin_if(self.live.read(c.block) if self.discards else self.at_start)
             result = c.repeat(value, value.args)
             c.end_if(helpers)

@@ -87,6 +87,8 @@ def _interpolate_in_registers(b: Lowering, call: Value, args: list[Value]) -> Va
     template = b.instruction(f"v_interp_{step.replace('.', '_')}_f32")
     template.fields = {"wait_exp": _NO_WAIT}
     if len(args) > 3 and args[3].imm:
+        if "rtz" in step and not b.chip.has_true16_syntax:  # llvm-mc rejects our spelling of it
+            b.refuse(f"llvm.{call.text} of an upper half")
         template.op_sel = 5 if step.startswith("p10") else 1
     return _for_each_pixel(b, call, template, args[:3])
 

@@ -151,6 +151,8 @@ def _read(
         b.refuse(f"llvm.{call.text} with this result and failure control {control}")
     if not fields["dmask"] and not has_status:
         return undef(type)
+    if control & 1 and b.chip.has_unified_registers:  # its bit chooses AGPRs there
+        b.refuse("tfe")
     _note_width(b, type, fields)
     if form.kind == "gather4" and fields["dmask"].bit_count() != 1:
         b.refuse("a gather of other than one component")
@@ -189,20 +191,30 @@ def drop_unused_components(function: Function) -> None:
             if value.op == ops.WORD and _has_a_word_for_each_component(value.args[0]):
                 readers.setdefault(value.args[0], []).append(value)
     for load, words in readers.items():
-        assert load.instruction is not None and load.instruction.fields is not None
-        kept, fields = sorted({each.imm for each in words}), load.instruction.fields
-        if len(words) == load.uses and len(kept) < load.type.words:
-            components = [bit for bit in (1, 2, 4, 8) if fields["dmask"] & bit]
-            fields["dmask"], load.type = sum([components[index] for index in kept]), integer(32 * len(kept))
-            for each in words:
-                each.imm = kept.index(each.imm)
-                each.forward = load if len(kept) == 1 else None
+        if len(words) == load.uses:
+            _keep_only(load, words)
     function.apply_forwards()
+
+
+def _keep_only(load: Value, words: list[Value]) -> None:
+    template = load.instruction
+    assert template is not None and template.fields is not None
+    components = [bit for bit in (1, 2, 4, 8) if template.fields["dmask"] & bit]
+    kept = sorted({each.imm for each in words if each.imm < len(components)}) or [0]
+    template.fields["dmask"] = sum([components[index] for index in kept])
+    tied = template.opcode.tied
+    if tied >= 0:
+        kept.append(len(components))  # the status
+        load.args[tied] = Value(ops.TUPLE, integer(32 * len(kept)), [word(0)] * len(kept))
+    load.type = integer(32 * len(kept))
+    for each in words:
+        each.imm = kept.index(each.imm)
+        each.forward = load if len(kept) == 1 else None
 
 
 def _has_a_word_for_each_component(load: Value) -> bool:
     instruction = load.instruction
-    if instruction is None or instruction.opcode.unit != IMAGE or instruction.opcode.tied >= 0:
+    if instruction is None or instruction.opcode.unit != IMAGE:
         return False
     return not instruction.field("d16") and load.text.startswith(("image_load", "image_sample", "image_get"))
 

@@ -18,7 +18,18 @@ from wavec.mir.function import CALLABLE
 from wavec.optimise.builder import word
 from wavec.optimise.intrinsics import bound_lane_count
 
-BALLOT: Final = "ballot"  # the text of a value that selection writes out, since only it knows how the mask was made
+# The texts of values that selection writes out, since only it knows where a mask is and how it was made.
+BALLOT: Final = "ballot"
+LANES_OF: Final = "lanes.of"
+
+_INTEGER_TESTS: Final = {
+    ops.EQ: "eq_u",
+    ops.NE: "ne_u",
+    ops.ULT: "lt_u",
+    ops.ULE: "le_u",
+    ops.SLT: "lt_i",
+    ops.SLE: "le_i",
+}
 
 # The DPP controls that gfx10 dropped (wave shifts and row broadcasts) and those that it added (row_share, row_xmask).
 _WAVE_WIDE_CONTROLS: Final = (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143)
@@ -55,13 +66,12 @@ def ballot(b: Lowering, vote: Value) -> Value:
 
 def lanes_of(b: Lowering, mask: Value) -> Value:
     """The inverse of `ballot`."""
-    size = b.chip.wave_size
-    mask = _resized(b, mask, size)
+    mask = _resized(b, mask, b.chip.wave_size)
     if mask.op == ops.CONST and mask.imm in (0, mask.type.mask):
         return constant(I1, mask.imm)
-    vote = b.issue(b.instruction(f"s_mov_b{size}"), I1, [whole(b, mask)], ops.CONVERGENT)
-    vote.level = DIVERGENT
-    return vote
+    vote = Value(ops.INTRINSIC, I1, [whole(b, mask)], 0, ops.CONVERGENT, b.position)
+    vote.text, vote.level = LANES_OF, DIVERGENT
+    return b.append(vote)
 
 
 def _resized(b: Lowering, value: Value, bits: int) -> Value:
@@ -80,8 +90,11 @@ def _compare_lanes(b: Lowering, call: Value, args: list[Value]) -> Value:
     op = ops.PREDICATES.get(args[2].imm, 0)
     if not op or (abs(op) <= ops.SLE) != (call.text == "amdgcn.icmp"):
         return undef(call.type)
-    vote = b.compare(op, args[0], args[1]) if op > 0 else b.compare(-op, args[1], args[0])
-    return _ballot(b, call, [vote])
+    x, y = (args[0], args[1]) if op > 0 else (args[1], args[0])
+    name = f"v_cmp_{_INTEGER_TESTS.get(abs(op), '')}{x.type.bits}"
+    if x.level == y.level == SCALAR and b.has(name):  # one step, where the scalar unit takes two
+        return _ballot(b, call, [b.machine(name, I1, [whole(b, x), whole(b, y)])])
+    return _ballot(b, call, [b.compare(abs(op), x, y)])
 
 
 def _read_lane(b: Lowering, call: Value, args: list[Value]) -> Value:

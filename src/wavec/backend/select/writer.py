@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.frame import stack_access
-from wavec.backend.legalise.lanes import BALLOT
+from wavec.backend.legalise.lanes import BALLOT, LANES_OF
 from wavec.backend.select.cover import stripped
 from wavec.errors import CompileError
 from wavec.ir import ops
@@ -131,12 +131,17 @@ class Writer:
             self.results[value.id] = self.in_bank(self.operand(value.args[0]), VGPR)
         elif value.op == ops.INTRINSIC and value.text == BALLOT:
             self.results[value.id] = self._ballot(stripped(value.args[0]), value.block)
+        elif value.op == ops.INTRINSIC and value.text == LANES_OF:
+            self.results[value.id] = self._gathered(self._parts(value.args[0]), SGPR)
         else:
             self._write_stack_access(value)
 
     def _ballot(self, vote: Value, block: Block | None) -> Operand:
         if vote.op == ops.CONST and vote.imm:
             return self.on_masks("s_mov", [self.exec])
+        if vote.id in self.comparisons:
+            self.into_scc(vote)
+            return self.on_masks("s_cselect", [self.exec, self._mask_of(False)])
         mask = self.mask(vote)
         return mask if _omits_inactive_lanes(vote, block, _LOGIC_DEPTH) else self.on_masks("s_and", [mask, self.exec])
 

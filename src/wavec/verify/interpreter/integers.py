@@ -264,7 +264,8 @@ def _fixed_point(is_signed: bool, divides: bool, saturates: bool) -> Handler:
 
     def compute(value: Value, first: Array, second: Array, scales: Array) -> Data:
         width, scale = _width(value), int(scales[0, 0])
-        a, b = (_numbers(bits, width, is_signed, 128) for bits in (first, second))
+        a: Any = _numbers(first, width, is_signed, 128)
+        b: Any = _numbers(second, width, is_signed, 128)
         result = (abs(a) << scale) // np.maximum(abs(b), 1) * np.sign(a * b) if divides else a * b >> scale
         fitting = np.clip(result, *_bounds(width, is_signed))
         return Data(wrapped(fitting, width)).poisoned((divides & (b == 0)) | ((not saturates) & (fitting != result)))

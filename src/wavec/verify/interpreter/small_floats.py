@@ -25,7 +25,8 @@ def _values(context: Context, name: str) -> Array:
         sizes[codes & 127 == 127] = np.nan
     else:
         sizes = np.where(exponent < 31, sizes, np.where(fraction, np.nan, np.inf))
-    return np.where(codes < 128, sizes, -sizes)
+    values: Array = np.where(codes < 128, sizes, -sizes)
+    return values
 
 
 def widened(context: Context, name: str, codes: Data) -> Data:
