@@ -87,13 +87,14 @@ def _on_scalar_unit(b: Lowering, n: Value, d: Value) -> tuple[Value, Value]:
 
     A Newton step on integers brings it to within 2 of 2**32 / d, from below, so the quotient is at most 2 short.
     """
-    scaled = b.binary(ops.FMUL, _reciprocal(b, b.convert(ops.UITOFP, F32, d)), real(F32, 2.0**32 * _LOWERED))
+    inverse = _reciprocal(b, b.machine("v_cvt_f32_u32", F32, [d]))
+    scaled = b.binary(ops.FMUL, inverse, real(F32, 2.0**32 * _LOWERED))
     rough = _as_scalar(b, b.convert(ops.FPTOUI, I32, scaled))
     error = b.binary(ops.MUL, b.binary(ops.SUB, word(0), d), rough)
     quotient = b.binary(ops.UMULH, n, b.binary(ops.ADD, rough, b.binary(ops.UMULH, rough, error)))
     rest = b.binary(ops.SUB, n, b.binary(ops.MUL, quotient, d))
     for _ in range(2):
-        quotient = b.make(ops.ADDC, I32, [quotient, word(0), b.compare(ops.ULE, d, rest)])
+        quotient = b.make(ops.SUBB, I32, [quotient, word(-1), b.compare(ops.ULT, rest, d)])  # the subtraction's borrow
         rest = reduced_once(b, rest, d)
     return quotient, rest
 
