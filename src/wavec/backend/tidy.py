@@ -8,6 +8,7 @@ from wavec.backend.compare_into_exec import compare_into_exec
 from wavec.backend.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.exec_updates import fuse_exec_updates
 from wavec.backend.hoist_moves import hoist_moves
+from wavec.backend.repeated_moves import drop_repeated_moves
 from wavec.backend.shorten import shorten
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH, CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS_EXEC, SALU, SIDE_EFFECT
@@ -31,6 +32,8 @@ def tidy(function: MachineFunction) -> None:
     """From here on a block may fall through, and only the wave's graph is kept."""
     for block in function.blocks:
         block.lane_preds, block.lane_succs = [], []
+        if function.chip.has_addr64:
+            drop_repeated_moves(block)
     if len(function.blocks) > 1:
         _simplify_flow(function)
     elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place

@@ -17,7 +17,7 @@ from wavec.rules.conditions import (
     no,
     quiet,
 )
-from wavec.rules.language import FLOATS, WORDS, Operator, Rule, Term, choose, combine, machine, named, once, rewrite
+from wavec.rules.language import FLOATS, WORDS, Operator, Rule, T, Term, choose, combine, machine, named, once, rewrite
 from wavec.rules.terms import (
     and_,
     c,
@@ -36,7 +36,9 @@ from wavec.rules.terms import (
     minimumnum,
     minnum,
     or_,
+    pair,
     select,
+    word,
     x,
     y,
     z,
@@ -121,6 +123,8 @@ def _handing_on_nans(operator: Operator, passing: Operator, stem: str) -> list[R
         # The test is of the sources, so the instruction need not be right for NaNs.
         bare = machine(f"v_{stem[:3]}_f{type.bits}", x, y)
         result = select(funo(x, y), float("nan"), bare)
+        if type is F64:  # the upper word alone makes a NaN
+            result = pair(word(bare, imm=0), select(funo(x, y), 0x7FF80000, word(bare, imm=1)), to=T)
         return rewrite(f"{stem}-{name}", operator(x, y), result, *when, types=[type], stages=WORDS)
 
     lacks = no(chip_has("v_minimum_f32"))
