@@ -15,13 +15,12 @@ from wavec.options import Options
 from wavec.pipeline import compile_module
 from wavec.program import Program
 from wavec.quoting import to_bytes, to_text
+from wavec.target import DENORMAL_MODES, is_denormal_mode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import TracebackType
-
-_DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 
 
 def compile(
@@ -88,8 +87,8 @@ def check_options(options: Options) -> None:
     if options.fp_contract not in ("fast", "on", "off"):
         raise UsageError(f"fp-contract is fast, on or off, not '{options.fp_contract}'")
     for mode in (options.denormal_fp_math, options.denormal_fp_math_f32):
-        if mode and any(part not in _DENORMAL_MODES for part in mode.split(",", 1)):
-            raise UsageError(f"a denormal mode is one of {', '.join(_DENORMAL_MODES)}, not '{mode}'")
+        if not is_denormal_mode(mode):
+            raise UsageError(f"a denormal mode is one of {', '.join(DENORMAL_MODES)}, not '{mode}'")
 
 
 class Compilation:

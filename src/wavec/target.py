@@ -12,6 +12,7 @@ from wavec.mir.interface import FloatMode
 from wavec.options import Options
 
 SHADER_CONVENTIONS: Final = ("amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_cs", "amdgpu_hs", "amdgpu_ls", "amdgpu_es")
+DENORMAL_MODES: Final = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 _FLUSHING: Final = ("preserve-sign", "positive-zero")
 
 
@@ -80,6 +81,9 @@ def _chip_for(function: Function, chip: Chip) -> Chip:
 def _float_mode(function: Function, options: Options, is_shader: bool) -> FloatMode:
     attributes = function.attributes
     general = attributes.get("denormal-fp-math", options.denormal_fp_math)
+    for name in ("denormal-fp-math", "denormal-fp-math-f32"):
+        if not is_denormal_mode(attributes.get(name)):
+            raise CompileError(f'"{name}" takes {", ".join(DENORMAL_MODES)}', function.position)
     mode = FloatMode()
     mode.f16_f64_denormals = _kept_denormals(general)
     mode.f32_denormals = _kept_denormals(
@@ -89,6 +93,11 @@ def _float_mode(function: Function, options: Options, is_shader: bool) -> FloatM
         mode.ieee = attributes.get("amdgpu-ieee", "false" if is_shader else "true") == "true"
         mode.dx10_clamp = attributes.get("amdgpu-dx10-clamp", "true") == "true"
     return mode
+
+
+def is_denormal_mode(setting: str) -> bool:
+    """One mode, or one for results and one for inputs. An empty one is the default."""
+    return all(part in DENORMAL_MODES or not part for part in setting.split(",", 1))
 
 
 def _kept_denormals(setting: str) -> int:

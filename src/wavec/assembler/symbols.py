@@ -94,6 +94,7 @@ class Symbols:
     def _define_variable(self, symbol: Symbol, value: Value) -> None:
         base = self.builder.symbol(value.symbol) if value.symbol else Symbol("")
         symbol.section, symbol.offset, symbol.absolute = base.section, base.offset + value.number, not value.symbol
+        symbol.type, symbol.size = symbol.type or base.type, symbol.size or base.size
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -40,7 +40,7 @@ def argument_sgprs(chip: Chip, graphics: bool) -> list[int]:
     """For `inreg` arguments. The scratch resource and the inputs that are passed on take the others."""
     if graphics:
         return list(range(4, RETURN_ADDRESS))
-    return [*range(4 if chip.uses_flat_scratch else 0), *range(16, RETURN_ADDRESS)]
+    return [*range(4 if chip.has_architected_flat_scratch else 0), *range(16, RETURN_ADDRESS)]
 
 
 def calls_graphics(call: Instruction) -> bool:

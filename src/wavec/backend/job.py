@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.accesses.driver import refine_accesses
+from wavec.backend.attributes import refuse_other_convention, refuse_unkept_attributes
 from wavec.backend.divergence import Route, find_divergence
 from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
@@ -13,7 +14,8 @@ from wavec.backend.legalise.driver import legalise
 from wavec.backend.linkage import Linkage
 from wavec.backend.normalise import normalise
 from wavec.backend.select.flow import select
-from wavec.backend.variables import module_data
+from wavec.backend.variables import module_aliases, module_data
+from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, MachineModule
@@ -32,6 +34,8 @@ def start_module(module: Module, options: Options) -> MachineModule:
     output = MachineModule(options.chip, "amdgcn-" + module.triple.partition("-")[2])
     stated = module.flags.get("amdhsa_code_object_version", "")
     output.code_object_version = int(stated) // 100 if stated.isdecimal() else options.code_object_version or 6
+    if output.code_object_version not in (4, 5, 6):
+        raise CompileError(f"the module asks for code object version {stated}, but wavec writes 400, 500 and 600")
     if options.fp_contract == "fast":
         _allow_contraction(module)
     return output
@@ -48,7 +52,8 @@ def _allow_contraction(module: Module) -> None:
 def finish_module(module: Module, linkage: Linkage, output: MachineModule) -> None:
     output.functions.sort(key=lambda function: function.position)
     output.printf_formats = module.printf_formats
-    output.data = module_data(module, linkage.referenced)
+    output.aliases = module_aliases(module)
+    output.data = module_data(module, linkage.referenced | {alias.target for alias in output.aliases})
     used = linkage.referenced | {name for datum in output.data for _, name, _ in datum.pointers}
     output.weak_references = [name for name in sorted(used) if module.linkage_of(name)[0] == "extern_weak"]
 
@@ -76,6 +81,8 @@ class Job:
         if kind == KERNEL:
             _describe_kernel(module, function, output.interface)
         output.position, output.linkage, output.visibility = function.position, function.linkage, function.visibility
+        output.align = max([output.align, *numbers_in(function, "align")])
+        refuse_unkept_attributes(function)
 
     def expand(self) -> None:
         expand(self.module, self.function, self.target)
@@ -102,6 +109,7 @@ class Job:
 
     def select(self) -> None:
         select(self.function, self.route, self.output, self.target)
+        refuse_other_convention(self.output)
 
 
 def _interface(function: Function, target: Target) -> Interface:
@@ -115,6 +123,8 @@ def _interface(function: Function, target: Target) -> Interface:
     )
     waves = [*numbers_in(function, "amdgpu-waves-per-eu"), 0, 0]
     interface.min_waves, interface.max_waves = max(1, waves[0]), waves[1]
+    interface.max_vgprs = max([0, *numbers_in(function, "amdgpu-num-vgpr")])
+    interface.max_sgprs = max([0, *numbers_in(function, "amdgpu-num-sgpr")])
     high = [*numbers_in(function, "amdgpu-git-ptr-high"), 0xFFFFFFFF][0]
     interface.table_address_high = high if high < 0xFFFFFFFF else -1
     return interface

@@ -113,7 +113,7 @@ class LdsLayout:
 
 
 def _add_initialisers(module: Module, pointed_to: dict[str, None]) -> None:
-    work = [each.initialiser for each in module.variables.values() if each.initialiser is not None]
+    work = module.constants_outside_code()
     while work:
         value = work.pop()
         work += value.args

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.mir.function import CALLABLE, SHADER, MachineFunction
 
 _CONVENTION_VGPRS: Final = 96  # room for the argument registers and some of each kind beyond them
+_LEAST_ASKED: Final = 16  # a request for fewer leaves no room for the inputs and for spill code
 
 
 def follows_convention(function: MachineFunction) -> bool:
@@ -24,7 +25,10 @@ def required_waves(function: MachineFunction) -> int:
 
 def vector_limit(function: MachineFunction) -> int:
     """In a unified file this counts VGPRs and AGPRs together."""
-    limit = function.chip.vgprs_for_waves(required_waves(function))
+    chip, asked = function.chip, function.interface.max_vgprs
+    limit = chip.vgprs_for_waves(required_waves(function))
+    if asked:
+        limit = min(limit, max(asked, _LEAST_ASKED) * (2 if chip.has_unified_registers else 1))
     return max(limit, _CONVENTION_VGPRS) if follows_convention(function) else limit
 
 
@@ -46,4 +50,6 @@ def sgpr_limit(function: MachineFunction) -> int:
     chip = function.chip
     if follows_convention(function):
         return chip.max_sgprs
-    return min(chip.max_sgprs, chip.sgprs_for_waves(required_waves(function)) - chip.extra_sgprs(True, True))
+    asked, extra = function.interface.max_sgprs, chip.extra_sgprs(True, True)
+    limit = min(chip.max_sgprs, chip.sgprs_for_waves(required_waves(function)) - extra)
+    return min(limit, max(asked - extra, _LEAST_ASKED)) if asked else limit

@@ -10,12 +10,11 @@ from wavec.ir.module import Module, Variable
 from wavec.ir.offsets import signed
 from wavec.ir.types import VECTOR
 from wavec.ir.values import Value
-from wavec.mir.function import Datum
+from wavec.mir.function import MAX_DATA_BYTES, Datum, SymbolAlias
 
 IN_MEMORY: Final = (types.FLAT, types.GLOBAL, types.CONSTANT, types.CONSTANT_32BIT)  # the spaces that a loader fills
 _SEGMENTS: Final = (types.REGION, types.LOCAL, types.PRIVATE)  # their null pointer is -1
 _DISCARDABLE: Final = ("internal", "private", "available_externally")
-_MAX_CONTENT: Final = 1 << 30
 
 
 def module_data(module: Module, referenced: set[str]) -> list[Datum]:
@@ -31,6 +30,18 @@ def module_data(module: Module, referenced: set[str]) -> list[Datum]:
             datum = data[variable.name] = _Image(variable).datum(variable.initialiser)
             work += [name for _, name, _ in datum.pointers]
     return [data[name] for name in variables if name in data]
+
+
+def module_aliases(module: Module) -> list[SymbolAlias]:
+    aliases: list[SymbolAlias] = []
+    for alias in module.aliases:
+        place, offset = alias.target, 0
+        while place.op == ops.PTRADD and place.args[1].op == ops.CONST:
+            place, offset = place.args[0], offset + signed(place.args[1]) * place.imm
+        if place.op != ops.SYMBOL or place.type.space not in IN_MEMORY:
+            raise CompileError("an alias must name a place in a function or in global memory", alias.position)
+        aliases.append(SymbolAlias(alias.name, place.text, offset, alias.linkage, alias.visibility))
+    return aliases
 
 
 @final
@@ -54,13 +65,14 @@ class _Image:
         variable = self.variable
         datum = Datum(variable.name, variable.type.size, variable.align)
         datum.linkage, datum.visibility, datum.constant = variable.linkage, variable.visibility, variable.constant
+        datum.section, datum.position = variable.section, variable.position
         datum.content, datum.pointers = bytes(self.content), self.pointers
         return datum
 
     def _put(self, offset: int, content: bytes) -> None:
         """Offsets only grow."""
-        if offset > _MAX_CONTENT:
-            self._refuse(f"values beyond its first {_MAX_CONTENT >> 20} MiB")
+        if offset > MAX_DATA_BYTES:
+            self._refuse(f"values beyond its first {MAX_DATA_BYTES >> 20} MiB")
         self.content += bytes(offset - len(self.content)) + content
 
     def _put_scalar(self, offset: int, value: Value) -> None:

@@ -32,7 +32,11 @@ def write_assembly(layout: Layout) -> str:
         if routine.has_descriptor:
             lines += _descriptor(routine)
     for datum in module.data:
-        lines += _datum(datum)
+        lines += _datum(datum, layout.section_flags)
+    for alias in module.aliases:
+        name = assembly_name(alias.name)
+        lines += _binding(name, alias.linkage, alias.visibility)
+        lines.append(f"\t.set {name}, {assembly_name(alias.target)}{alias.offset:+}")
     lines += [f"\t.weak {assembly_name(name)}" for name in module.weak_references]
     config = layout.config()
     if config:
@@ -46,10 +50,10 @@ def write_assembly(layout: Layout) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _section(name: str) -> str:
-    flags = SECTION_FLAGS[name]
+def _section(name: str, section_flags: dict[str, int] = SECTION_FLAGS) -> str:
+    flags = section_flags[name]
     letters = ("a" if flags & elf.SHF_ALLOC else "") + ("w" if flags & elf.SHF_WRITE else "")
-    return f'\t.section {name},"{letters}",@{"nobits" if name == ".bss" else "progbits"}'
+    return f'\t.section {name},"{letters}",@{"nobits" if name.startswith(".bss") else "progbits"}'
 
 
 def _align(align: int) -> str:
@@ -60,14 +64,18 @@ def _words(words: list[int]) -> list[str]:
     return [f"\t.long {word:#x}" for word in words]
 
 
-def _symbol_head(name: str, type: str, linkage: str, visibility: str, align: int) -> list[str]:
+def _binding(name: str, linkage: str, visibility: str) -> list[str]:
     lines: list[str] = []
     binding = binding_of(linkage)
     if binding != elf.STB_LOCAL:
         lines.append(f"\t.{'weak' if binding == elf.STB_WEAK else 'globl'} {name}")
     if visibility_of(visibility) != elf.STV_DEFAULT:
         lines.append(f"\t.{visibility} {name}")
-    return [*lines, _align(align), f"\t.type {name},@{type}"]
+    return lines
+
+
+def _symbol_head(name: str, type: str, linkage: str, visibility: str, align: int) -> list[str]:
+    return [*_binding(name, linkage, visibility), _align(align), f"\t.type {name},@{type}"]
 
 
 def _routine(routine: Routine, prefix: str) -> list[str]:
@@ -109,9 +117,9 @@ def _descriptor(routine: Routine) -> list[str]:
     return [*lines, "\t.end_amdhsa_kernel"]
 
 
-def _datum(datum: Datum) -> list[str]:
+def _datum(datum: Datum, section_flags: dict[str, int]) -> list[str]:
     name = assembly_name(datum.name)
-    lines = ["", _section(section_of(datum))]
+    lines = ["", _section(section_of(datum), section_flags)]
     lines += [*_symbol_head(name, "object", datum.linkage, datum.visibility, datum.align), f"{name}:"]
     done = 0
     for offset, target, addend in sorted(datum.pointers):

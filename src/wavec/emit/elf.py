@@ -8,6 +8,7 @@ MAGIC: Final = b"\x7fELF\x02\x01\x01"  # 64-bit, little-endian, version 1
 EM_AMDGPU: Final = 224
 ET_REL: Final = 1
 ET_DYN: Final = 3
+MAX_ALIGN: Final = 1 << 24  # of the sections that we write or read
 FILE_HEADER_SIZE: Final = 64
 SECTION_HEADER_SIZE: Final = 64
 SYMBOL_SIZE: Final = 24

@@ -11,8 +11,7 @@ from wavec.emit.msgpack import unpack
 from wavec.errors import LaunchError
 from wavec.quoting import to_text
 
-_MAX_IMAGE_SIZE: Final = 1 << 31
-_MAX_ALIGN: Final = 1 << 24
+_MAX_IMAGE_SIZE: Final = 1 << 30
 _TABLES: Final = (0, elf.SHT_SYMTAB, elf.SHT_DYNSYM, elf.SHT_STRTAB, elf.SHT_RELA, elf.SHT_REL)
 
 
@@ -89,8 +88,10 @@ def _sections(data: bytes, table: int, count: int, names_index: int) -> list[Sec
     total = 0
     for name, type, flags, address, offset, size, link, info, align in struct.iter_unpack("<IIQQQQIIQ8x", headers):
         total += size + align
-        if align > _MAX_ALIGN or align & (align - 1) or max(total, address + size) > _MAX_IMAGE_SIZE:
-            raise damaged(f"section {len(sections)} has an impossible address, size or alignment")
+        if align > elf.MAX_ALIGN or align & (align - 1):
+            raise damaged(f"section {len(sections)} has an impossible alignment")
+        if max(total, address + size) > _MAX_IMAGE_SIZE:
+            raise LaunchError(f"the code object is damaged, or takes more than {_MAX_IMAGE_SIZE >> 30} GiB of memory")
         content = b"" if type == elf.SHT_NOBITS else _slice(data, offset, size, f"section {len(sections)}")
         section = Section("", type, flags, max(align, 1), content)
         section.size, section.address, section.link, section.info = size, address, link, info

@@ -11,7 +11,8 @@ from wavec.emit.graphics import mesa_config, mesa_kernel_header, pal_metadata
 from wavec.emit.metadata import hsa_metadata
 from wavec.emit.resources import Resources, sum_resources
 from wavec.errors import CompileError, UsageError
-from wavec.mir.function import CALLABLE, KERNEL, Datum, MachineModule
+from wavec.mir.function import CALLABLE, KERNEL, MAX_DATA_BYTES, Datum, MachineModule
+from wavec.quoting import is_plain_name
 
 # The flags of each section that we write, by its name.
 SECTION_FLAGS: Final = {
@@ -22,6 +23,8 @@ SECTION_FLAGS: Final = {
     ".bss": elf.SHF_ALLOC | elf.SHF_WRITE,
     ".AMDGPU.config": 0,
 }
+# Other names that start with a dot may mean something to a linker or loader.
+_OPEN_SECTIONS: Final = (".data", ".rodata", ".bss", ".AMDGPU.comment.", ".hip", ".omp")
 _OS_ABIS: Final = {"amdhsa": elf.OSABI_HSA, "amdpal": elf.OSABI_PAL, "mesa3d": elf.OSABI_MESA}
 _VISIBILITIES: Final = {"hidden": elf.STV_HIDDEN, "protected": elf.STV_PROTECTED}
 
@@ -36,7 +39,7 @@ class Routine:
         self.function = function
         self.resources = resources
         self.code = encode_function(function)
-        self.align = 4 if function.kind == CALLABLE else ENTRY_ALIGN
+        self.align = max(function.align, 4 if function.kind == CALLABLE else ENTRY_ALIGN)
         self.has_descriptor = is_kernel and os_abi == elf.OSABI_HSA
         self.settings: dict[str, int] = {}
         if function.kind != CALLABLE:
@@ -54,7 +57,9 @@ class Layout:
             raise UsageError(f"{module.chip.name} needs code object version 6")
         self.routines = [Routine(resources, self.os_abi, version) for resources in sum_resources(module)]
         self.pads_code_end = self.os_abi in (elf.OSABI_HSA, elf.OSABI_PAL) and bool(self.routines)
+        self.section_flags = _section_flags(module.data)
         _check_names(self)
+        _check_sizes(module.data)
 
     def metadata(self) -> dict[str, object]:
         """Empty for the systems that have none."""
@@ -92,9 +97,47 @@ def visibility_of(visibility: str) -> int:
 
 
 def section_of(datum: Datum) -> str:
+    if datum.section:
+        return datum.section
     if datum.constant:
         return ".data.rel.ro" if datum.pointers else ".rodata"
-    return ".data" if datum.pointers or datum.content.strip(b"\0") else ".bss"
+    return ".bss" if _is_zero(datum) else ".data"
+
+
+def _section_flags(data: list[Datum]) -> dict[str, int]:
+    """Ours, and those that variables name, which are writable if any of their variables must be."""
+    flags = SECTION_FLAGS.copy()
+    for datum in data:
+        name = datum.section
+        if not name:
+            continue
+        if not is_plain_name(name.lstrip(".")) or (name[0] == "." and not name.startswith(_OPEN_SECTIONS)):
+            raise CompileError(f"a variable cannot go into the section {name!r}", datum.position)
+        is_written = not datum.constant or bool(datum.pointers)
+        if (is_written and name.startswith(".rodata")) or (name.startswith(".bss") and not _is_zero(datum)):
+            raise CompileError(f"the section {name} cannot hold this variable", datum.position)
+        needed = elf.SHF_ALLOC | (elf.SHF_WRITE if is_written or name.startswith((".data", ".bss")) else 0)
+        flags[name] = flags.get(name, 0) | (0 if name.startswith(".AMDGPU.comment.") else needed)
+    return flags
+
+
+def _is_zero(datum: Datum) -> bool:
+    return not datum.pointers and not datum.content.strip(b"\0")
+
+
+def _check_alignment(align: int, position: int) -> None:
+    if align > elf.MAX_ALIGN or align & align - 1:
+        raise CompileError(f"a symbol's alignment is a power of two, and at most {elf.MAX_ALIGN}", position)
+
+
+def _check_sizes(data: list[Datum]) -> None:
+    stored = 0
+    for datum in data:
+        _check_alignment(datum.align, datum.position)
+        stored += 0 if section_of(datum).startswith(".bss") else datum.size + datum.align - 1
+        if stored > MAX_DATA_BYTES:
+            message = f"constants and variables with values may take at most {MAX_DATA_BYTES >> 20} MiB"
+            raise CompileError(message, datum.position)
 
 
 def _check_names(layout: Layout) -> None:
@@ -102,14 +145,22 @@ def _check_names(layout: Layout) -> None:
     for routine in layout.routines:
         position = routine.function.position
         _define(routine.function.name, position, defined)
+        _check_alignment(routine.align, position)
         if routine.has_descriptor:
             _define(routine.function.name + ".kd", position, defined)
         for _, operand in routine.code.symbol_uses:
             _check_name(operand.symbol, position)
     for datum in layout.module.data:
-        _define(datum.name, 0, defined)
+        _define(datum.name, datum.position, defined)
         for _, name, _ in datum.pointers:
-            _check_name(name, 0)
+            _check_name(name, datum.position)
+    for alias in layout.module.aliases:
+        if alias.target not in defined:
+            raise CompileError(f"the alias {alias.name!r} names {alias.target!r}, which is not defined here")
+        _define(alias.name, 0, defined)
+    for datum in layout.module.data:
+        if datum.section in defined:
+            raise CompileError(f"{datum.section!r} names both a section and a symbol", datum.position)
 
 
 def _define(name: str, position: int, defined: set[str]) -> None:

@@ -27,7 +27,11 @@ def write_object(layout: Layout) -> bytes:
             _switch_to(builder, ".rodata", DESCRIPTOR_SIZE)
             builder.add_descriptor(routine.function.name, routine.settings)
     for datum in module.data:
-        _add_datum(builder, datum)
+        _add_datum(builder, datum, layout.section_flags)
+    for alias in module.aliases:
+        target, symbol = builder.symbol(alias.target), _define(builder, alias.name, alias.linkage, alias.visibility)
+        symbol.section, symbol.offset, symbol.type = target.section, target.offset + alias.offset, target.type
+        symbol.size = target.size
     for name in module.weak_references:
         builder.symbol(name).binding = elf.STB_WEAK
     config = layout.config()
@@ -63,8 +67,10 @@ def _add_routine(builder: Builder, routine: Routine) -> None:
         builder.relocate(start + offset, elf.RELOCATION_TYPES[operand.relocation], operand.symbol, operand.value)
 
 
-def _add_datum(builder: Builder, datum: Datum) -> None:
-    _switch_to(builder, section_of(datum), datum.align)
+def _add_datum(builder: Builder, datum: Datum, section_flags: dict[str, int]) -> None:
+    section = section_of(datum)
+    builder.switch_to(section, section_flags[section])
+    builder.align(datum.align)
     symbol = _define(builder, datum.name, datum.linkage, datum.visibility)
     symbol.type, symbol.size = elf.STT_OBJECT, datum.size
     if builder.section.type != elf.SHT_NOBITS:

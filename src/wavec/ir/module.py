@@ -80,13 +80,31 @@ class Variable:
 
 
 @final
+class Alias:
+    """A second name that other code objects can see. Within the module, `target` stands in its place."""
+
+    def __init__(self, name: str, target: Value, linkage: str, visibility: str, position: int) -> None:
+        self.name = name
+        self.target = target
+        self.linkage = linkage
+        self.visibility = visibility
+        self.position = position
+
+
+@final
 class Module:
     def __init__(self) -> None:
         self.triple = ""
         self.functions: dict[str, Function] = {}  # without intrinsics
         self.variables: dict[str, Variable] = {}
+        self.aliases: list[Alias] = []
         self.printf_formats: list[str] = []
         self.flags: dict[str, str] = {}  # llvm.module.flags, and opencl.ocl.version as "major,minor"
+
+    def constants_outside_code(self) -> list[Value]:
+        """Through these a function may be reached that no code names."""
+        initialisers = [each.initialiser for each in self.variables.values() if each.initialiser is not None]
+        return initialisers + [alias.target for alias in self.aliases]
 
     def linkage_of(self, name: str) -> tuple[str, str]:
         """The linkage and the visibility of a variable or function."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from wavec.ir.module import Function, Module, Variable
+from wavec.ir.module import Alias, Function, Module, Variable
 from wavec.ir.value_printer import ValuePrinter, attribute_text, identifier, quoted, spaced
 
 
 def print_module(module: Module) -> str:
     parts = [f"target triple = {quoted(module.triple)}\n"] if module.triple else []
     parts += [_print_variable(variable) for variable in module.variables.values()]
+    parts += [_print_alias(alias) for alias in module.aliases]
     parts += [print_function(function) for function in module.functions.values()]
     if module.flags:
         parts.append(_print_flags(module.flags))
@@ -68,6 +69,13 @@ def _print_variable(variable: Variable) -> str:
     )
     section = f", section {quoted(variable.section)}" if variable.section else ""
     return f"{text}{section}, align {variable.align}\n"
+
+
+def _print_alias(alias: Alias) -> str:
+    head = spaced(
+        f"@{identifier(alias.name)} =", _unless("external", alias.linkage), _unless("default", alias.visibility)
+    )
+    return f"{head} alias i8, {ValuePrinter().typed(alias.target)}\n"
 
 
 def _print_flags(flags: dict[str, str]) -> str:

@@ -33,7 +33,7 @@ _POINTER_BITS: Final = (64, 64, 32, 32, 64, 32, 32, 160, 128, 192)
 class Type:
     def __init__(self, name: str, kind: int, bits: int, align: int) -> None:
         self.name = name
-        self.id = len(_interned)
+        self.hash = (sum(name[:32].encode()) + bits) & 0x1FF  # the same whichever types were made before
         self.kind = kind
         self.bits = bits
         self.align = align
@@ -43,6 +43,7 @@ class Type:
         self.mask = (1 << bits) - 1 if INTEGER <= kind <= POINTER else 0
         self.space = 0
         self.count = 1
+        self.pieces = 1  # its members at all depths, itself included
         self.members: list[Type] = []  # a struct's fields, or the one element type
         self.offsets: list[int] = []  # of a struct's fields
 
@@ -101,7 +102,7 @@ def _sequence(name: str, kind: int, element: Type, count: int, bits: int, align:
         return found
     new = Type(name, kind, bits, align)
     new.members = [element]
-    new.count = count
+    new.count, new.pieces = count, 1 + count * element.pieces
     return _intern(new)
 
 
@@ -125,6 +126,7 @@ def struct(fields: list[Type], packed: bool = False) -> Type:
     name = "{ " + ", ".join([field.name for field in fields]) + " }"
     new = Type(f"<{name}>" if packed else name, STRUCT, 8 * align_up(end, align), align)
     new.members, new.offsets, new.count = fields, offsets, len(fields)
+    new.pieces += sum([field.pieces for field in fields])
     return _intern(new)
 
 

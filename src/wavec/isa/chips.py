@@ -105,9 +105,6 @@ class Chip:
         self.has_global = generation >= 9
         self.has_scratch_insts = generation >= 9
         self.has_architected_flat_scratch = cdna3 or generation >= 11
-        self.uses_flat_scratch = self.has_architected_flat_scratch or (
-            generation >= 9 and switches.get("enable-flat-scratch", False)
-        )
         self.has_scratch_without_address = cdna3 or level >= 1030
         self.has_scratch_with_both_addresses = cdna3 or generation >= 11
         self.has_aperture_registers = generation >= 9
@@ -261,6 +258,8 @@ def _read_switches(features: str) -> dict[str, bool]:
             switches[name] = enabled
         elif name not in _IGNORED.split() and not (enabled and _only_describes_the_processor(name)):
             raise UsageError(f"unsupported feature '{item}'{did_you_mean(name, _SWITCHES.split())}")
+    if switches.get("precise-memory"):
+        raise UsageError("unsupported feature '+precise-memory'")
     if switches.get("wavefrontsize32") and switches.get("wavefrontsize64"):
         raise UsageError("wavefrontsize32 and wavefrontsize64 exclude each other")
     return switches

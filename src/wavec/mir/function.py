@@ -23,6 +23,7 @@ from wavec.mir.interface import Interface
 KERNEL: Final = 0
 CALLABLE: Final = 1
 SHADER: Final = 2
+MAX_DATA_BYTES: Final = 1 << 28  # that a module stores in its file
 
 
 @final
@@ -50,6 +51,7 @@ class MachineFunction:
         self.position = 0
         self.linkage = "external"
         self.visibility = "default"
+        self.align = 4  # the least that its code must have
         self.blocks: list[MachineBlock] = []
         self.word_count = 0
         self.label_count = 0
@@ -100,8 +102,22 @@ class Datum:
         self.linkage = "external"
         self.visibility = "default"
         self.constant = False
+        self.section = ""  # "" for the one that its content calls for
+        self.position = 0
         self.content = b""  # empty if all zero
         self.pointers: list[tuple[int, str, int]] = []  # offset, symbol and addend of each 64-bit address in it
+
+
+@final
+class SymbolAlias:
+    """A second name for a place in a function or datum of the module."""
+
+    def __init__(self, name: str, target: str, offset: int, linkage: str, visibility: str) -> None:
+        self.name = name
+        self.target = target
+        self.offset = offset
+        self.linkage = linkage
+        self.visibility = visibility
 
 
 @final
@@ -112,6 +128,7 @@ class MachineModule:
         self.code_object_version = 6
         self.functions: list[MachineFunction] = []
         self.data: list[Datum] = []
+        self.aliases: list[SymbolAlias] = []
         self.weak_references: list[str] = []  # undefined symbols that may stay so
         self.source_files: list[str] = []
         self.printf_formats: list[str] = []

@@ -63,6 +63,8 @@ class Interface:
         self.uniform_workgroup_size = False
         self.min_waves = 1  # per SIMD, from amdgpu-waves-per-eu
         self.max_waves = 0  # 0 for no limit
+        self.max_vgprs = 0  # from amdgpu-num-vgpr; 0 for no limit
+        self.max_sgprs = 0  # from amdgpu-num-sgpr, which counts VCC and the like
         self.pixel_inputs = 1  # of a pixel shader: the SPI_PS_INPUT_ENA bits
         self.allocated_pixel_inputs = 1  # the SPI_PS_INPUT_ADDR bits
         self.shader_sgprs = 0  # that a shader's arguments take, used or not

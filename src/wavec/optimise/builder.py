@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, INTEGER, POINTER, Type
 from wavec.ir.values import SCALAR, UNIFORM_VECTOR, Block, Value, constant
@@ -15,6 +16,7 @@ from wavec.rules.matcher import Match, Matcher, have_same_args, literal_bits
 from wavec.rules.scalar_forms import has_scalar_form
 from wavec.target import Target
 
+MAX_OPERATIONS: Final = 1_000_000  # one line on wide vectors can ask for more than memory holds
 _MAX_DEPTH: Final = 48  # of rules that fire inside the results of others
 _HASH_MASK: Final = (1 << 44) - 1
 
@@ -62,6 +64,8 @@ class Builder:
 
     def append(self, value: Value) -> Value:
         """Place a value as it is."""
+        if self.count > MAX_OPERATIONS:
+            raise CompileError(f"a function may grow to at most {MAX_OPERATIONS} operations", self.position)
         value.id = self.count
         value.block = self.block
         self.count += 1
@@ -175,5 +179,5 @@ def hash_of_args(key: int, args: list[Value]) -> int:
 
 
 def _hash(value: Value) -> int:
-    key = hash_of_args(value.op + (value.type.id << 7) + ((value.imm & 0xFFFF) << 16), value.args)
+    key = hash_of_args(value.op + (value.type.hash << 7) + ((value.imm & 0xFFFF) << 16), value.args)
     return key + len(value.text) + sum(value.text.encode()) if value.op == ops.MACHINE else key

@@ -48,7 +48,7 @@ def remove_unused_functions(module: Module) -> None:
     if len(work) == len(functions) or not any(function.blocks for function in work):
         return
     used = {function.name for function in work}
-    operands = [variable.initialiser for variable in module.variables.values() if variable.initialiser is not None]
+    operands = module.constants_outside_code()
     while work or operands:
         if not operands:
             operands = _constant_operands(work.pop())

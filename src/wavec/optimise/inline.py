@@ -16,7 +16,9 @@ from wavec.optimise.unit import Unit
 # A call costs a GPU dearly: it fixes registers, and hides address spaces and uniformity.
 _SMALL_CALLEE: Final = 500
 _LARGE_CALLER: Final = 50_000
-_HUGE_CALLER: Final = 1_000_000  # even `alwaysinline` stops here, or a few lines could grow without bound
+# Even `alwaysinline` stops when so much has been copied, or a few lines could grow without bound.
+_COPIES_FOR_ANY_MODULE: Final = 500_000
+_COPIES_FOR_EACH_VALUE: Final = 8
 _CONVENTIONS: Final = ("ccc", "fastcc", "coldcc", "spir_func", "amdgpu_gfx")
 _REPLACEABLE: Final = ("weak", "linkonce", "extern_weak")
 _MODES: Final = ("denormal-fp-math", "denormal-fp-math-f32", "amdgpu-ieee", "amdgpu-dx10-clamp", "strictfp")
@@ -35,7 +37,9 @@ class Inliner:
         self.done: set[Function] = set()
         self.sizes: dict[Function, int] = {}  # of callees; -1 if they cannot be inlined
         self.call_counts: dict[str, int] = {}
+        self.budget = _COPIES_FOR_ANY_MODULE
         for function in module.functions.values():
+            self.budget += _COPIES_FOR_EACH_VALUE * _size(function)
             for call in direct_calls(function):
                 self.call_counts[call.args[0].text] = self.call_counts.get(call.args[0].text, 0) + 1
 
@@ -48,6 +52,7 @@ class Inliner:
             if callee is not None and self._may_inline(call, caller, callee) and self._pays(unit, call, callee, size):
                 chosen.append((call, callee))
                 size += self.sizes[callee]
+                self.budget -= self.sizes[callee]
         self.done.add(caller)
         if not chosen:
             return False
@@ -74,7 +79,7 @@ class Inliner:
                 return False
         if callee not in self.sizes:
             self.sizes[callee] = _size(callee) if _is_movable(callee) else -1
-        return self.sizes[callee] >= 0
+        return 0 <= self.sizes[callee] <= self.budget
 
     def _pays(self, unit: Unit, call: Value, callee: Function, caller_size: int) -> bool:
         site, attributes, size = call.site, callee.attributes, self.sizes[callee]
@@ -82,7 +87,7 @@ class Inliner:
         if site.attributes.has("noinline"):
             return False
         if attributes.has("alwaysinline") or site.attributes.has("alwaysinline"):
-            return caller_size + size < _HUGE_CALLER
+            return True
         # clang -O0 marks every function `noinline optnone`, which says nothing of the author's wishes.
         if unit.target.options.opt_level == 0 or (attributes.has("noinline") and not attributes.has("optnone")):
             return False

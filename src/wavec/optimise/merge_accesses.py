@@ -137,7 +137,7 @@ class _Merger:
 
     def _widest(self, access: Access) -> int:
         space = access.family.space
-        if space == types.PRIVATE and not self.unit.target.chip.uses_flat_scratch:
+        if space == types.PRIVATE and not self.unit.target.chip.has_architected_flat_scratch:
             return 4
         is_read_only = space == types.CONSTANT or access.value.flags & (ops.NOCLOBBER | ops.INVARIANT) != 0
         if self.kind == LOAD and is_read_only and self._looks_uniform(access.base, _UNIFORM_DEPTH):

@@ -11,7 +11,7 @@ from wavec.reader import scanner as token
 from wavec.reader.operands import read_alignment
 from wavec.reader.scanner import Scanner
 from wavec.reader.state import NO_ATTRIBUTES, State
-from wavec.reader.type_syntax import read_sized_type
+from wavec.reader.type_syntax import check_value_size, read_sized_type
 
 _NUMBERED_CONVENTIONS: Final = {
     0: "ccc", 8: "fastcc", 9: "coldcc", 75: "spir_func", 76: "spir_kernel", 87: "amdgpu_vs", 88: "amdgpu_gs",
@@ -97,7 +97,10 @@ def _read_attribute(state: State, attributes: Attributes) -> None:
             scanner.expect(token.CLOSE_PAREN)
     elif name in TYPE_ATTRIBUTES:
         scanner.expect(token.OPEN_PAREN)
-        attributes.pointee = read_sized_type(state)
+        position = scanner.start
+        pointee = attributes.pointee = read_sized_type(state)
+        if name == "byval" or name == "byref":
+            check_value_size(pointee, position)
         scanner.expect(token.CLOSE_PAREN)
     elif scanner.kind == token.OPEN_PAREN:
         setting = scanner.skip_brackets(token.OPEN_PAREN, token.CLOSE_PAREN)

@@ -25,7 +25,7 @@ from wavec.reader.operands import (
     splat,
 )
 from wavec.reader.state import State
-from wavec.reader.type_syntax import read_sized_type, read_type
+from wavec.reader.type_syntax import check_value_size, read_sized_type, read_type
 
 _KEYWORDS: Final = BINARY_OPS | CAST_OPS | {
     "icmp": ops.EQ, "fcmp": ops.FOEQ, "fneg": ops.FNEG, "freeze": ops.FREEZE, "select": ops.SELECT, "phi": ops.PHI,
@@ -66,8 +66,10 @@ def read_instruction(state: State, position: int) -> Value:
         scanner.expect_word("call")
     value = _read_computation(state, op, position) if op < ops.ALLOCA else _read_effect(state, op, position)
     if value.position == position and value.block is None:
-        if value.type.size > limits.VALUE_BYTES:
-            raise CompileError(f"a value may have at most {limits.VALUE_BYTES} bytes", position)
+        if value.type.kind >= types.VECTOR:
+            check_value_size(value.type, position)
+        if ops.LOAD <= value.op <= ops.CMPXCHG and value.args[0].type.kind != types.POINTER:  # later, a word will do
+            raise CompileError(f"{ops.NAMES[value.op]} cannot take {value.args[0].type.name} for an address", position)
         state.body.block.append(checked(value))
     return value
 

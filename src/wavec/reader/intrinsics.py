@@ -9,6 +9,7 @@ import wavec
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Value
+from wavec.reader.overloads import KINDS, first_misfit
 
 _EFFECTS: Final = {"-": 0, "r": ops.READS, "w": ops.WRITES, "c": ops.CONVERGENT}
 _SHORT_FLOATS: Final = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
@@ -23,6 +24,7 @@ class Intrinsic:
         self.results = [] if results == "void" else results.split(",")
         self.params = [] if params == "void" else params.replace("!", "").split(",")
         self.immediates = [index for index, param in enumerate(params.split(",")) if param.endswith("!")]
+        self.kinds = KINDS.get(name.removeprefix("experimental.constrained."), "")
         self.variadic = "..." in self.params
         if self.variadic:
             self.params.pop()
@@ -35,7 +37,12 @@ class Intrinsic:
         results = result.members if len(self.results) > 1 else [] if result is types.VOID else [result]
         if len(results) != len(self.results) or _first_mismatch(self.results, results, bound) >= 0:
             return f"llvm.{self.name} does not return {result.name}"
-        index = _first_mismatch(self.params, [arg.type for arg in args], bound)
+        given = [arg.type for arg in args]
+        index = _first_mismatch(self.params, given, bound)
+        misfit = first_misfit(self.kinds, results + given) if self.kinds and index < 0 else -1
+        if 0 <= misfit < len(results):
+            return f"llvm.{self.name} does not return {result.name} for these arguments"
+        index = max(index, misfit - len(results))
         if index >= 0:
             return f"argument {index + 1} of llvm.{self.name} cannot have type {args[index].type.name}"
         for index in self.immediates:

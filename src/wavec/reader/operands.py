@@ -15,7 +15,7 @@ from wavec.reader import scanner as token
 from wavec.reader.addresses import element_address
 from wavec.reader.scanner import Scanner, is_hexadecimal
 from wavec.reader.state import State
-from wavec.reader.type_syntax import is_sized, read_sized_type, read_type
+from wavec.reader.type_syntax import check_value_size, is_sized, read_sized_type, read_type
 
 BINARY_OPS: Final = {ops.NAMES[op]: op for op in (*range(ops.ADD, ops.ASHR + 1), *range(ops.FADD, ops.FREM + 1))}
 CAST_OPS: Final = {ops.NAMES[op]: op for op in range(ops.TRUNC, ops.ADDRSPACECAST + 1)} | {"ptrtoaddr": ops.PTRTOINT}
@@ -36,6 +36,8 @@ def read_next_operand(state: State) -> Value:
 def read_operand(state: State, type: Type) -> Value:
     scanner = state.scanner
     if scanner.kind != token.LOCAL:
+        if type.kind >= types.VECTOR:
+            check_value_size(type, scanner.start)
         return read_constant(state, type)
     value = state.body.values.get(scanner.word)
     if value is None:

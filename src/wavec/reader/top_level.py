@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.errors import CompileError
 from wavec.ir import ops, types
-from wavec.ir.module import Function, Module, Variable
+from wavec.ir.module import Alias, Function, Module, Variable
 from wavec.ir.values import NO_ARGS, Value
 from wavec.reader import limits, metadata
 from wavec.reader import scanner as token
@@ -23,7 +23,7 @@ from wavec.reader.functions import define_value, read_body
 from wavec.reader.operands import read_alignment, read_constant
 from wavec.reader.scanner import Scanner
 from wavec.reader.state import Body, State
-from wavec.reader.type_syntax import read_address_space, read_type, read_type_definition
+from wavec.reader.type_syntax import check_value_size, read_address_space, read_type, read_type_definition
 
 _LINKAGES: Final = frozenset((
     "private", "internal", "available_externally", "linkonce", "linkonce_odr", "weak", "weak_odr", "common",
@@ -148,6 +148,8 @@ def _read_global(state: State) -> None:
         read_type(state)
         scanner.expect(token.COMMA)
         state.aliases[name] = read_constant(state, read_type(state))
+        if linkage not in ("internal", "private"):
+            state.module.aliases.append(Alias(name, state.aliases[name], linkage or "external", visibility, position))
         return
     constant = scanner.accept_word("constant")
     if not constant:
@@ -218,8 +220,9 @@ def _read_parameters(state: State, function: Function) -> None:
             return
         position = scanner.start
         type = read_type(state)
-        if type is types.VOID or type.size > limits.VALUE_BYTES:
-            raise CompileError(f"a parameter must be a value of at most {limits.VALUE_BYTES} bytes", position)
+        if type is types.VOID:
+            raise CompileError("a parameter cannot be void", position)
+        check_value_size(type, position)
         attributes = read_attributes(state)
         argument = Value(ops.ARGUMENT, type, NO_ARGS, len(function.arguments), 0, position)
         apply_range_attribute(argument, attributes)

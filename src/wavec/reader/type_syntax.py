@@ -29,6 +29,12 @@ def is_sized(type: Type) -> bool:
     return type.kind != types.VOID_KIND and type.kind != types.OTHER
 
 
+def check_value_size(type: Type, position: int) -> None:
+    if type.size > limits.VALUE_BYTES or type.pieces > limits.VALUE_PIECES:
+        message = f"a value may have at most {limits.VALUE_BYTES} bytes and {limits.VALUE_PIECES} members"
+        raise CompileError(message, position)
+
+
 def read_type(state: State) -> Type:
     """A type. Of a function type, only the result is kept."""
     scanner = state.scanner

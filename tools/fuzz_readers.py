@@ -1,0 +1,155 @@
+"""Fuzzes one of wavec's readers with atheris, on the uncompiled source: PYTHONPATH=src python tools/fuzz_readers.py ir
+
+A fault is an exception that is no refusal, or an input that takes seconds of CPU time. The run goes on after one, and
+keeps the shortest input for each place where they arise. The next run starts from this one's corpus.
+"""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import atheris
+
+ROOT = Path(__file__).resolve().parents[1]
+CHIPS = ("gfx700", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201")
+SECONDS_FOR_ONE_INPUT = 5
+# The coverage of these modules, and of all that they import, guides each search.
+GUIDES = {
+    "ir": ["wavec.reader"],
+    "assembly": ["wavec.assembler.assemble", "wavec.isa.parser"],
+    "mir": ["wavec.mir.parser", "wavec.mir.acceptance"],
+    "elf": ["wavec.assembler.listing", "wavec.emit.loader"],
+}
+
+
+def read_ir(data):
+    from wavec.reader import read_module
+
+    read_module(data)
+
+
+def read_assembly(data):
+    from wavec.assembler.assemble import assemble
+    from wavec.emit.elf_reader import read_elf
+    from wavec.emit.linker import link
+
+    link(read_elf(assemble(data)))
+
+
+def read_machine_ir(data):
+    from wavec.emit.layout import Layout
+    from wavec.mir.acceptance import check_machine_module
+    from wavec.mir.parser import parse_machine_module
+    from wavec.program import Program
+
+    module = parse_machine_module(data)
+    check_machine_module(module, is_final=False)
+    check_machine_module(module, is_final=True)
+    program = Program(Layout(module))
+    program.assembly()
+    program.object()
+
+
+def read_object(data):
+    import numpy as np
+
+    import wavec
+    from wavec.assembler.listing import disassemble
+
+    disassemble(data)
+    arguments = [np.zeros(4, np.float32), np.zeros(4, np.float32), np.float32(2), np.int32(4)]
+    wavec.run(data, "axpy", grid=1, block=4, args=arguments, max_steps=1000)
+
+
+READERS = {"ir": read_ir, "assembly": read_assembly, "mir": read_machine_ir, "elf": read_object}
+
+
+def seeds(reader):
+    import wavec
+    from wavec.isa.chips import find_chip
+    from wavec.mir.printer import print_machine_module
+    from wavec.options import Options
+    from wavec.pipeline import compile_module
+
+    source = (ROOT / "examples/axpy.ll").read_bytes()
+    if reader == "ir":
+        yield from (source, (ROOT / "tests/reader/everything.ll").read_bytes())
+        return
+    for chip in CHIPS:
+        if reader == "mir":
+            for last in ("select", "hints"):
+                options = Options(find_chip(chip))
+                options.stop_after = last
+                yield print_machine_module(compile_module(source, options)).encode()
+        else:
+            program = wavec.compile(source, chip)
+            yield from [program.object(), program.code_object()] if reader == "elf" else [program.assembly().encode()]
+
+
+class Campaign:
+    def __init__(self, reader, folder, seconds):
+        self.read = READERS[reader]
+        self.folder = folder
+        self.faults = {}
+        self.executions = 0
+        self.started = time.process_time()
+        self.deadline = time.monotonic() + seconds
+
+    def attempt(self, data):
+        from wavec.errors import Error, InternalError
+
+        self.executions += 1
+        signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_FOR_ONE_INPUT)
+        try:
+            self.read(data)
+        except Exception as error:
+            if isinstance(error, InternalError) or not isinstance(error, Error):
+                self.keep(error, data)
+        if time.monotonic() > self.deadline:
+            seconds = time.process_time() - self.started
+            print(f"{self.executions} executions in {seconds:.1f} s of CPU time, {len(self.faults)} kinds of fault")
+            sys.stdout.flush()
+            os._exit(bool(self.faults))  # libFuzzer would take SystemExit for a crash
+
+    def keep(self, error, data):
+        frame = [each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__][-1]
+        kind = f"{type(error).__name__}-{Path(frame.filename).stem}-{frame.lineno}"
+        if kind not in self.faults:
+            print(f"{self.folder / kind}: {str(error)[:200]}", flush=True)
+        if len(data) < self.faults.get(kind, sys.maxsize):
+            self.faults[kind] = len(data)
+            (self.folder / kind).write_bytes(data)
+
+
+def time_out(*_):
+    raise TimeoutError(f"more than {SECONDS_FOR_ONE_INPUT} s")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reader", choices=READERS)
+    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--folder", type=Path, default=ROOT / "build/fuzz")
+    given = parser.parse_args()
+    with atheris.instrument_imports(include=["wavec"], enable_loader_override=False):
+        for module in GUIDES[given.reader]:
+            importlib.import_module(module)
+    folder = given.folder / given.reader
+    corpus = folder / "corpus"
+    if not corpus.exists():
+        corpus.mkdir(parents=True)
+        for number, seed in enumerate(seeds(given.reader)):
+            (corpus / f"seed{number}").write_bytes(seed)
+    signal.signal(signal.SIGVTALRM, time_out)
+    flags = ["-verbosity=0", "-timeout=0", "-rss_limit_mb=4096", f"-artifact_prefix={folder}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, given.seconds).attempt)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
