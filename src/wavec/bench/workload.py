@@ -8,14 +8,14 @@ from itertools import product
 from wavec.ir.module import Function, Module
 from wavec.options import Options
 from wavec.verify.emulated import run_on_emulator
-from wavec.verify.inputs import STYLES
+from wavec.verify.inputs import STYLES, Style
 from wavec.verify.interpreter.data import Unsupported
 from wavec.verify.search import Request, Search
 from wavec.verify.trial import Trial
 
-# Sizes that make loops run come first.
-_SIZES = ("256", "64", "16", "sizes", "small", "1", "bits", "0")
-_STYLES = [style for sizes in _SIZES for style in STYLES if style.arguments == sizes]
+# Sizes that make loops run and fill whole tiles come first.
+_SIZES = ("256", "2048", "64", "16", "sizes", "small", "1", "bits", "0")
+_STYLES = [style for sizes in _SIZES for style in (*STYLES, Style("2048", "2", "positive")) if style.arguments == sizes]
 _STEP_LIMIT = 10_000  # of the interpreter, for each run
 _FRUITLESS_RUNS = 5  # of that length, after which the kernel is given up
 
