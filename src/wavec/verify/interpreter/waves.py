@@ -274,6 +274,7 @@ OPERATIONS: dict[int | str, Handler] = {
     **{f"amdgcn.workgroup.id.{name}": _group_id(axis) for axis, name in enumerate("xyz")},
     **{f"amdgcn.wave.reduce.{name}": _reduce_wave(op) for name, op in _WAVE_REDUCTIONS.items()},
     "amdgcn.wavefrontsize": _number(lambda launch: np.full(launch.lanes, launch.wave_size)),
+    "amdgcn.wave.id": _number(lambda launch: launch.wave % launch.group_waves),
     "amdgcn.dispatch.ptr": _segment,
     "amdgcn.implicitarg.ptr": _segment,
     "amdgcn.kernarg.segment.ptr": _segment,
