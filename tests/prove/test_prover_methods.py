@@ -39,7 +39,7 @@ def cases_of(operation):
     return product(SIGNED_HALVES[::2] + SIGNED_HALVES[1::4], SIGNED_HALVES)
 
 
-@pytest.mark.parametrize("operation", ["fadd", "fmul", "fdiv", "fma", "ldexp", "round_to_integral", "convert"])
+@pytest.mark.parametrize("operation", ["fadd", "fless", "fmul", "fdiv", "fma", "ldexp", "round_to_integral", "convert"])
 def test_the_laws_of_abstract_floats_hold(operation):
     for operands in cases_of(operation):
         wanted, got = (z3.simplify(getattr(a, operation)(*operands)) for a in (EXACT, WithTrueFunctions()))
