@@ -43,7 +43,7 @@ def cases_of(operation):
 def test_the_laws_of_abstract_floats_hold(operation):
     for operands in cases_of(operation):
         wanted, got = (z3.simplify(getattr(a, operation)(*operands)) for a in (EXACT, WithTrueFunctions()))
-        assert got.as_long() == wanted.as_long(), operands
+        assert got.eq(wanted), operands
 
 
 def integer_cases(op, random):
