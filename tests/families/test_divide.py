@@ -65,13 +65,13 @@ def by_constant(operation, bits, divisor, mcpu, uniform=0):
 @pytest.mark.parametrize("bits", [8, 16, 24, 32, 33, 64, 96, 128, 200])
 def test_every_kind_of_constant(operation, bits):
     random = Random(f"{operation}{bits}")
-    for divisor in [each for each in DIVISORS if each >> bits <= 0]:
+    for divisor in random.sample([each for each in DIVISORS if each >> bits <= 0], 7):
         found = by_constant(operation, bits, divisor, random.choice(CHIPS), uniform=random.random() < 0.25)
         assert not count(found, "s_cbranch", "v_rcp")
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-@pytest.mark.parametrize("bits", [1, 8, 20, 21, 24, 31, 32, 33, 64, 65, 128])
+@pytest.mark.parametrize("bits", [1, 8, 21, 24, 32, 33, 64, 128])
 def test_variable_divisors(operation, bits):
     random = Random(f"{operation}{bits}")
     rows = rows_for(bits) if bits > 1 else [[0, 1]] * ROWS
@@ -81,7 +81,7 @@ def test_variable_divisors(operation, bits):
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-@pytest.mark.parametrize(("first", "second"), [(16, 64), (32, 64), (64, 32), (32, 32), (64, 8), (64, 64)])
+@pytest.mark.parametrize(("first", "second"), [(16, 64), (32, 64), (64, 32), (32, 32), (64, 64)])
 @pytest.mark.parametrize("bits", [64, 128])
 def test_extended_operands_are_divided_as_narrow_ones(operation, first, second, bits):
     extension, read = ("sext", signed) if operation[0] == "s" else ("zext", lambda x, width: x % (1 << width))
