@@ -92,13 +92,13 @@ def seeds(reader):
 
 
 class Campaign:
-    def __init__(self, reader, folder, seconds):
+    def __init__(self, reader, folder, deadline):
         self.read = READERS[reader]
         self.folder = folder
         self.faults = {}
         self.executions = 0
         self.started = time.process_time()
-        self.deadline = time.monotonic() + seconds
+        self.deadline = deadline
 
     def attempt(self, data):
         from wavec.errors import Error, InternalError
@@ -136,6 +136,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--folder", type=Path, default=ROOT / "build/fuzz")
     given = parser.parse_args()
+    deadline = time.monotonic() + given.seconds
     with atheris.instrument_imports(include=["wavec"], enable_loader_override=False):
         for module in GUIDES[given.reader]:
             importlib.import_module(module)
@@ -146,8 +147,8 @@ def main():
         for number, seed in enumerate(seeds(given.reader)):
             (corpus / f"seed{number}").write_bytes(seed)
     signal.signal(signal.SIGVTALRM, time_out)
-    flags = ["-verbosity=0", "-timeout=0", "-rss_limit_mb=4096", f"-artifact_prefix={folder}/"]
-    atheris.Setup([sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, given.seconds).attempt)
+    flags = ["-verbosity=0", "-timeout=1200", "-rss_limit_mb=4096", f"-artifact_prefix={folder}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, deadline).attempt)
     atheris.Fuzz()
 
 
