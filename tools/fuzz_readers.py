@@ -7,6 +7,8 @@ keeps the shortest input for each place where they arise. The next run starts fr
 import argparse
 import importlib
 import os
+import random
+import re
 import signal
 import sys
 import time
@@ -25,6 +27,8 @@ GUIDES = {
     "mir": ["wavec.mir.parser", "wavec.mir.acceptance"],
     "elf": ["wavec.assembler.listing", "wavec.emit.loader"],
 }
+TOKEN = re.compile(rb"\w+|\S")
+EDGES = (0, 1, 3, 16, 33, 64, 106, 255, 256, 4096, 65536, (1 << 31) - 1, 1 << 32, (1 << 64) - 1, -1)
 
 
 def read_ir(data):
@@ -126,6 +130,24 @@ class Campaign:
             (self.folder / kind).write_bytes(data)
 
 
+def mutate(data, max_size, seed):
+    """Half of the changes keep the file's form, so that they get past its first checks."""
+    chance = random.Random(seed)
+    tokens = list(TOKEN.finditer(data))
+    if not tokens or chance.random() < 0.5:
+        return atheris.Mutate(data, max_size)
+    number = chance.choice(EDGES)
+    if data.startswith(b"\x7fELF"):
+        size = chance.choice((1, 2, 4, 8))
+        start = chance.choice(tokens).start() & -size
+        end, new = start + size, (number % (1 << 8 * size)).to_bytes(size, "little")
+    else:
+        start, end = chance.choice(tokens).span()
+        old = data[start:end]
+        new = chance.choice([chance.choice(tokens)[0], re.sub(rb"\d+", b"%d" % number, old), b""])
+    return (data[:start] + new + data[end:])[:max_size]
+
+
 def time_out(*_):
     raise TimeoutError(f"more than {SECONDS_FOR_ONE_INPUT} s")
 
@@ -148,7 +170,9 @@ def main():
             (corpus / f"seed{number}").write_bytes(seed)
     signal.signal(signal.SIGVTALRM, time_out)
     flags = ["-verbosity=0", "-timeout=1200", "-rss_limit_mb=4096", f"-artifact_prefix={folder}/"]
-    atheris.Setup([sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, deadline).attempt)
+    atheris.Setup(
+        [sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, deadline).attempt, custom_mutator=mutate
+    )
     atheris.Fuzz()
 
 

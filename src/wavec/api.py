@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from time import perf_counter
 
 from wavec.bitcode import as_text
 from wavec.collector import pause_collector, resume_collector
 from wavec.emit.layout import Layout
-from wavec.errors import CompileError, InternalError, UsageError
+from wavec.errors import CompileError, UsageError, internal_error
 from wavec.isa.chips import find_chip
 from wavec.mir.function import MachineModule
-from wavec.options import Options
+from wavec.options import Options, check_triple_flag
 from wavec.pipeline import compile_module
 from wavec.program import Program
 from wavec.quoting import to_bytes, to_text
@@ -41,6 +40,11 @@ def compile(
     """Compile LLVM IR. docs/api.md describes the options, which are llc's."""
     if not isinstance(source, (str, bytes)):
         raise UsageError(f"the source must be IR text as str or bytes, not {type(source).__name__}")
+    for name, setting in (("mcpu", mcpu), ("triple", triple), ("features", features)):
+        if not isinstance(setting, str):
+            raise UsageError(f"{name} must be a str, not {type(setting).__name__}")
+    if not all(isinstance(library, bytes) for library in libraries):
+        raise UsageError("libraries must be a list of the files' contents, as bytes")
     text, file_name = as_text(to_bytes(source) if isinstance(source, str) else source, libraries, file_name)
     options = Options(find_chip(mcpu or declared_processor(text), features))
     options.opt_level = opt_level
@@ -79,9 +83,8 @@ def declared_processor(text: bytes) -> str:
 
 def check_options(options: Options) -> None:
     if options.opt_level not in (0, 1, 2, 3):
-        raise UsageError(f"the optimisation level is 0 to 3, not {options.opt_level}")
-    if options.triple and not options.triple.startswith(("amdgcn", "amdgpu")):
-        raise UsageError(f"wavec compiles for amdgcn, not for '{options.triple}'")
+        raise UsageError(f"the optimisation level is 0 to 3, not {options.opt_level!r}")
+    check_triple_flag(options.triple)
     if options.code_object_version not in (0, 4, 5, 6):
         raise UsageError(f"the code object version is 4, 5 or 6, not {options.code_object_version}")
     if options.fp_contract not in ("fast", "on", "off"):
@@ -109,17 +112,6 @@ class Compilation:
         if isinstance(error, CompileError):
             error.locate(self.file_name, self.text)
         elif isinstance(error, Exception) and not isinstance(error, (UsageError, MemoryError)):
-            raise internal_error(error, self.options.running_pass) from error
-
-
-def internal_error(error: Exception, running_pass: str) -> InternalError:
-    what = str(error) if isinstance(error, InternalError) else f"{type(error).__name__}: {error}"
-    traceback = error.__traceback__
-    while traceback is not None and traceback.tb_next is not None:
-        traceback = traceback.tb_next
-    if traceback is not None:
-        what += f" ({os.path.basename(traceback.tb_frame.f_code.co_filename)}:{traceback.tb_lineno})"
-    return InternalError(
-        f"internal compiler error in pass '{running_pass}': {what}. "
-        "`wavec reduce FILE -mcpu=CHIP` shrinks the input to a small one that still fails."
-    )
+            command = f"wavec reduce FILE -mcpu={self.options.chip.target_id}"
+            advice = f". `{command}`, with your other flags, shrinks the input to a small one that still fails."
+            raise internal_error(error, f"pass '{self.options.running_pass}'", advice) from error

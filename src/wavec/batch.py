@@ -7,7 +7,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Any
 
 from wavec import api
-from wavec.errors import Error, InternalError
+from wavec.errors import Error, InternalError, UsageError
 from wavec.program import Program
 
 
@@ -23,6 +23,8 @@ def compile_many(
 
     The work goes to `executor`, or to a new pool of `jobs` processes. `progress` gets the number done and the total.
     """
+    if isinstance(sources, (str, bytes)):
+        raise UsageError("compile_many takes a list of sources, not one")
     work = [(source, options) for source in sources]
     results: list[Program | Error] = []
     for result in map_jobs(_compile_one, work, executor, jobs):
@@ -47,7 +49,7 @@ def map_jobs(
     elif jobs == 1 or len(work) <= 1:
         yield from (function(*item) for item in work)
     else:
-        with ProcessPoolExecutor(jobs) as pool:
+        with ProcessPoolExecutor(jobs or None) as pool:
             yield from map_jobs(function, work, pool, jobs)
 
 

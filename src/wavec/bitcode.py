@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from wavec.errors import Error, UsageError
+from wavec.quoting import with_line_feeds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ _BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 def as_text(source: bytes, libraries: Sequence[bytes], file_name: str) -> tuple[bytes, str]:
     """The text to compile, and what messages should call it."""
     if not libraries and not source.startswith(_BITCODE_MAGICS):
-        return source, file_name
+        return with_line_feeds(source), file_name
     return _link(source, libraries), f"{file_name} (as llvmlite prints it)"
 
 

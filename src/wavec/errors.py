@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 
 class Error(Exception):
     """The base of every error that wavec raises."""
@@ -40,6 +42,19 @@ class CompileError(Error):
 
 class InternalError(Error):
     """A fault of wavec's own, such as a pass that breaks an invariant."""
+
+
+def internal_error(error: Exception, place: str, advice: str = "") -> InternalError:
+    """The report of an exception that nothing was meant to raise."""
+    what = str(error) if isinstance(error, InternalError) else f"{type(error).__name__}: {error}"
+    traceback = error.__traceback__
+    while traceback is not None and traceback.tb_next is not None:
+        traceback = traceback.tb_next
+    if traceback is not None:
+        what += f" ({os.path.basename(traceback.tb_frame.f_code.co_filename)}:{traceback.tb_lineno})"
+    report = InternalError(f"internal compiler error in {place}: {what}{advice}")
+    report.__cause__ = error
+    return report
 
 
 class LaunchError(Error):

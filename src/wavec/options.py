@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from wavec.errors import UsageError
 from wavec.isa.chips import Chip
 
 HSA_TRIPLE: Final = "amdgcn-amd-amdhsa"
+_SYSTEMS: Final = ("amdhsa", "amdpal", "mesa3d")
+
+
+def check_triple_flag(triple: str) -> None:
+    """A misspelt or misplaced system would give code for none."""
+    architecture, vendor, system = [*triple.split("-"), "", ""][:3]
+    if triple and not architecture.startswith(("amdgcn", "amdgpu")):
+        raise UsageError(f"wavec compiles for amdgcn, not for '{triple}'")
+    if vendor in _SYSTEMS or system not in (*_SYSTEMS, "", "unknown", "none", "linux"):
+        raise UsageError(f"the third part of the triple '{triple}' must be {', '.join(_SYSTEMS)} or empty")
 
 
 @final

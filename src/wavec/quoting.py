@@ -22,6 +22,11 @@ def to_text(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
+def with_line_feeds(source: bytes) -> bytes:
+    """A file whose lines end in a bare CR would be one line, and so all comment if it starts with one."""
+    return source if b"\n" in source else source.replace(b"\r", b"\n")
+
+
 def assembly_name(name: str) -> str:
     """A symbol as assembly spells it, quoted if it could be taken for anything else."""
     if is_plain_name(name) and name.rstrip("0123456789") not in _OPERAND_WORDS and not name.startswith(_OPERAND_STEMS):

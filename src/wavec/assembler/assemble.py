@@ -13,9 +13,10 @@ from wavec.emit.builder import Builder
 from wavec.emit.elf import Symbol
 from wavec.emit.elf_writer import write_relocatable
 from wavec.emit.layout import SECTION_FLAGS, os_abi_of, visibility_of
-from wavec.errors import CompileError, UsageError
+from wavec.errors import CompileError, Error, UsageError
 from wavec.isa.chips import Chip, find_chip
-from wavec.options import HSA_TRIPLE
+from wavec.options import HSA_TRIPLE, check_triple_flag
+from wavec.reader.file_kinds import ASSEMBLY, refuse_other_kind
 
 _MAX_SECTION_SIZE = 1 << 28
 _INTEGER_SIZES = {".byte": 1, ".short": 2, ".2byte": 2, ".long": 4, ".int": 4, ".4byte": 4, ".quad": 8, ".8byte": 8}
@@ -29,7 +30,16 @@ _TARGET = re.compile(r'"(\w+-\w*-\w*)-\w*-(.+)"')
 
 def assemble(source: bytes, mcpu: str = "", features: str = "", triple: str = "") -> bytes:
     """Whatever is not given comes from the file's directives."""
+    check_triple_flag(triple)
     statements = list(read_statements(source))
+    try:
+        return _assemble(statements, mcpu, features, triple)
+    except Error:
+        refuse_other_kind(source, statements[0].position if statements else 0, ASSEMBLY)
+        raise
+
+
+def _assemble(statements: list[Statement], mcpu: str, features: str, triple: str) -> bytes:
     chip, triple = _choose_target(statements, mcpu, features, triple)
     first = _Pass(chip, triple, statements, None)
     first.run()
@@ -177,10 +187,10 @@ class _Pass:
         return self.symbols.constant(text, 0, _MAX_SECTION_SIZE)
 
     def power_of_two(self, text: str) -> int:
-        return 1 << self.symbols.constant(text, 0, 24)
+        return 1 << self.symbols.constant(text, 0, elf.MAX_ALIGN.bit_length() - 1)
 
     def alignment(self, text: str) -> int:
-        align = self.symbols.constant(text, 1, 1 << 24)
+        align = self.symbols.constant(text, 1, elf.MAX_ALIGN)
         if align & align - 1:
             raise CompileError("an alignment is a power of two")
         return align

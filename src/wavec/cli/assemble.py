@@ -8,7 +8,8 @@ from wavec.assembler.assemble import assemble
 from wavec.cli.console import default_output, display_name, read_input, write_output
 from wavec.emit.elf_reader import read_elf
 from wavec.emit.linker import link
-from wavec.errors import CompileError, Error
+from wavec.errors import CompileError
+from wavec.quoting import with_line_feeds
 
 
 def main(arguments: list[str]) -> int:
@@ -20,9 +21,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("-triple", "-mtriple", "--triple", default="")
     parser.add_argument("-filetype", "--filetype", choices=["obj", "hsaco"], default="obj")
     options = parser.parse_args(arguments)
-    source, name = read_input(options.file), display_name(options.file)
-    if source.startswith(b"\x7fELF"):
-        raise Error(f"{name} is an object, not assembly; wavec disasm lists it")
+    source, name = with_line_feeds(read_input(options.file)), display_name(options.file)
     try:
         content = assemble(source, options.mcpu, options.mattr, options.triple)
     except CompileError as error:

@@ -141,7 +141,7 @@ def _compile_files(inputs: list[str], flags: dict[str, str]) -> int:
     gc.enable()  # one file's garbage must not pile up on the last one's
     work = [(path, output, flags) for path, output in zip(inputs, outputs)]
     status = 0
-    for done, error in enumerate(map_jobs(_try_file, work, None, int(flags.get("j", 1)) or None), 1):
+    for done, error in enumerate(map_jobs(_try_file, work, None, int(flags.get("j", 1))), 1):
         if error is not None:
             status = max(status, report(error))
         show_progress(done, len(work))

@@ -24,6 +24,8 @@ FLAGS = {
     "denormal-fp-math-f32": ("MODE", "the same, for float alone"),
     "fp-contract": ("fast|on|off", "fuse any multiply and add, those that the IR allows, or none"),
     "relocation-model": ("pic|static|dynamic-no-pic", "the code is position-independent in each"),
+    "code-model": ("small", "the only one"),
+    "frame-pointer": ("none", "a function keeps one only where it needs one"),
     "verify-machineinstrs": ("", "check the code after every pass"),
     "stop-after": ("PASS", "write the IR or machine IR that this pass leaves"),
     "run-pass": ("PASS,...", "read machine IR, run these passes, and write machine IR"),
@@ -35,7 +37,11 @@ FLAGS = {
     "help": ("", "print this"),
 }
 # These choose among LLVM's own ways to the same meaning.
-_WITHOUT_EFFECT = ("global-isel", "global-isel-abort", "fast-isel", "asm-verbose", "disable-verify", "opaque-pointers")
+_WITHOUT_EFFECT = (
+    "global-isel", "global-isel-abort", "fast-isel", "asm-verbose", "disable-verify", "opaque-pointers",
+    "enable-misched", "enable-post-misched", "amdgpu-early-inline-all", "amdgpu-load-store-vectorizer",
+    "amdgpu-scalarize-global-loads", "amdgpu-atomic-optimizer-strategy",
+)  # fmt: skip
 # These allow what wavec does only where the IR allows it. The code is right without them, but the user should know.
 _UNUSED_PERMISSIONS = (
     "enable-unsafe-fp-math",

@@ -7,7 +7,7 @@ import os
 import sys
 
 from wavec.cli.console import report
-from wavec.errors import Error, UsageError
+from wavec.errors import Error, UsageError, internal_error
 from wavec.suggest import did_you_mean
 from wavec.version import VERSION
 
@@ -65,6 +65,10 @@ def run_command(arguments: list[str]) -> int:
         if error.name not in _EXTRAS:
             raise
         return report(UsageError(f"this needs {error.name}: pip install 'wavec[{_EXTRAS[error.name]}]'"))
+    except OSError as error:
+        return report(Error(str(error)))
+    except Exception as error:
+        return report(internal_error(error, f"`wavec {arguments[0]}`"))
     return status
 
 

@@ -5,14 +5,20 @@ from __future__ import annotations
 import argparse
 import io
 import math
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 import wavec
+from wavec.bitcode import as_text
 from wavec.cli.console import display_name, read_input, write_output
 from wavec.emit.elf_reader import read_elf, read_metadata
 from wavec.errors import Error, LaunchError, UsageError
+from wavec.ir.module import Function, Module
+from wavec.ir.types import FLOAT, INTEGER
+from wavec.isa.chips import chip_for_elf_flags, find_chip
+from wavec.reader import read_module
 
 _TYPES = {f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iuf" for bits in (16, 32, 64)}
 _TYPES |= {"i8": np.dtype(np.int8), "u8": np.dtype(np.uint8)}
@@ -27,8 +33,13 @@ _ARGUMENTS = """arguments of the kernel:
 def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
     code = read_input(options.file)
+    module = Module()
     if not code.startswith(b"\x7fELF"):
-        code = wavec.compile(code, options.mcpu, features=options.mattr, file_name=display_name(options.file)).object()
+        text, file_name = as_text(code, (), display_name(options.file))
+        code = wavec.compile(text, options.mcpu, features=options.mattr, file_name=file_name).object()
+        module = read_module(text)
+    elif options.mcpu or options.mattr:
+        _check_chip(code, options.mcpu, options.mattr)
     kernels = _declared_sizes(code)
     if options.kernel is None and len(kernels) != 1:
         raise UsageError(f"choose a kernel with --kernel: {', '.join(kernels) or 'the file lists none'}")
@@ -37,6 +48,8 @@ def main(arguments: list[str]) -> int:
     files = {word: load_array(word) for word in options.arguments if word.endswith(".npy")}
     buffers = {word: array.copy() for word, array in files.items()}
     values = [buffers[w] if w in buffers else parse_value(w, sizes.get(n, 4)) for n, w in enumerate(options.arguments)]
+    if name in module.functions:
+        _check_numbers(module.functions[name], options.arguments)
     settings = {"dynamic_lds": options.dynamic_lds, "strict": not options.lenient, "trace": options.trace}
     counts = wavec.run(
         code, name, grid=options.grid, block=options.block, args=values, profile=options.profile, **settings
@@ -83,6 +96,21 @@ def parse_shape(text: str) -> tuple[int, ...]:
         raise UsageError(f"'{text}' is not a shape such as 64 or 16,4") from None
 
 
+def _check_chip(code: bytes, mcpu: str, features: str) -> None:
+    own = chip_for_elf_flags(read_elf(code).flags).name
+    if features or find_chip(mcpu).name != own:
+        raise UsageError(f"-mcpu and -mattr are for compiling IR; this file is already compiled, for {own}")
+
+
+def _check_numbers(kernel: Function, words: list[str]) -> None:
+    """Only IR says which arguments are floats. A number with a type before it is taken for its bits."""
+    for index, (argument, word) in enumerate(zip(kernel.arguments, words)):
+        kind, is_plain = argument.type.kind, ":" not in word and not word.endswith(("]", ".npy"))
+        if is_plain and kind in (INTEGER, FLOAT) and (_kind_of(word) == "f") != (kind == FLOAT):
+            example = "2.0" if kind == FLOAT else "2"
+            raise LaunchError(f"argument {index} is of type {argument.type.name}, such as {example}, not '{word}'")
+
+
 def _declared_sizes(code: bytes) -> dict[str, list[int]]:
     """The sizes of each kernel's arguments."""
     try:
@@ -95,7 +123,7 @@ def _declared_sizes(code: bytes) -> dict[str, list[int]]:
 def load_array(path: str) -> np.ndarray[Any, Any]:
     try:
         return np.lib.format.read_array(io.BytesIO(read_input(path)))
-    except ValueError as error:
+    except (ValueError, TokenError) as error:
         raise Error(f"{path} is not an array in the .npy format: {error}") from None
 
 

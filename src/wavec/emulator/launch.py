@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Integral
 from typing import TextIO
 
 from wavec.emulator.arguments import Arguments, Buffers
@@ -74,8 +75,10 @@ def run(
     """
     if not isinstance(args, list | tuple):
         raise LaunchError(f"args must be a list, not {type(args).__name__}")
-    if min(dynamic_lds, stack_size) < 0:
-        raise LaunchError("dynamic_lds and stack_size cannot be negative")
+    if not isinstance(name, str):
+        raise LaunchError(f"the kernel's name must be a str, not {type(name).__name__}")
+    if not all(isinstance(size, Integral) and size >= 0 for size in (dynamic_lds, stack_size)):
+        raise LaunchError("dynamic_lds and stack_size are numbers of bytes, and cannot be negative")
     executable = load(objects, mcpu)
     kernel = find_kernel(executable, name, strict, wave_size)
     dispatch = Dispatch(kernel.chip, executable.new_memory(), grid, block)

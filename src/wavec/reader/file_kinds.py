@@ -1,4 +1,4 @@
-"""Names input that is not LLVM IR text for an AMD GPU."""
+"""Names input that is not of the kind that was asked for."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from typing import Final
 
 from wavec.errors import CompileError
 
+IR: Final = "LLVM IR"
+ASSEMBLY: Final = "assembly"
 _MAGIC: Final = (
     (b"\x7fELF", "an ELF object"),
     (b"BC\xc0\xde", "LLVM bitcode"),
@@ -20,19 +22,20 @@ _MAGIC: Final = (
 _OPENINGS: Final = (
     (("#include", "#define", "#pragma", "#if", "//", "/*", "__kernel", "kernel ", "__global__", "extern ", "typedef ",
       "template", "static ", "void ", "int ", "float ", "struct "), "C, C++ or OpenCL source"),
-    ((".text", ".amdgcn_", ".section", ".globl", ".file", "s_", "v_"), "assembly"),
+    ((".text", ".amdgcn_", ".section", ".globl", ".file", "s_", "v_"), ASSEMBLY),
+    (("define ", "declare ", "target ", "source_filename"), IR),
     (("module ", "module{", "#loc", "func.func", "tt.func"), "MLIR"),
     (("import ", "from ", "def ", "#!"), "a script"),
 )  # fmt: skip
 
 
-def refuse_other_kind(source: bytes, first_token: int) -> None:
-    """Called once the first token has turned out to begin no IR."""
+def refuse_other_kind(source: bytes, first_token: int, wanted: str = IR) -> None:
+    """Called once the file has turned out not to be valid."""
     opening = source[first_token : first_token + 40].decode("latin-1")
     kinds = [kind for magic, kind in _MAGIC if source.startswith(magic)]
     kinds += [kind for openings, kind in _OPENINGS if opening.startswith(openings)]
-    if kinds:
-        raise CompileError(f"this file is {kinds[0]}, not LLVM IR in UTF-8 text", first_token)
+    if kinds and kinds[0] != wanted:
+        raise CompileError(f"this file is {kinds[0]}, not {wanted} in UTF-8 text", first_token)
 
 
 def check_triple(triple: str, position: int) -> None:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.ir.types import FLOAT, I1, INTEGER, POINTER, VECTOR, Type
+from wavec.ir.types import BF16, FLOAT, I1, INTEGER, POINTER, VECTOR, Type
 
 # A letter for each result and then each parameter, as far as they matter:
-#   F, I, P     a float, an integer, a pointer
-#   f, i, p, b  the same or an i1, alone or in a vector; all small letters of a call have one length
+#   F, I, P     a half, float or double; an integer; a pointer
+#   f, i, p, b  any float, an integer, a pointer or an i1, alone or in vectors that are all of one length
 #   v           any vector of that length, and e one of its elements
 #   .           anything
 _NAMES_BY_KINDS: Final = {
-    "f": "acos asin atan atan2 cosh sinh tan tanh modf sincos sincospi arithmetic.fence amdgcn.cos amdgcn.sin "
-    "amdgcn.div.fixup amdgcn.div.fmas amdgcn.div.scale amdgcn.exp2 amdgcn.fmad.ftz amdgcn.fmed3 amdgcn.fract "
-    "amdgcn.frexp.mant amdgcn.log amdgcn.log.clamp amdgcn.rcp amdgcn.rsq amdgcn.rsq.clamp amdgcn.sqrt amdgcn.tanh "
-    "amdgcn.trig.preop",
+    "f": "acos asin atan atan2 cosh sinh tan tanh modf sincos sincospi arithmetic.fence",
     "i": "clmul expect expect.with.probability sshl.sat ushl.sat sdiv.fix sdiv.fix.sat udiv.fix udiv.fix.sat smul.fix "
     "smul.fix.sat umul.fix umul.fix.sat",
     "ib": "sadd.with.overflow ssub.with.overflow smul.with.overflow uadd.with.overflow usub.with.overflow "
@@ -27,7 +24,9 @@ _NAMES_BY_KINDS: Final = {
     "f.I": "powi",
     "p.i": "ptrmask",
     "F": "convert.from.fp16 amdgcn.wave.reduce.fadd amdgcn.wave.reduce.fsub amdgcn.wave.reduce.fmax "
-    "amdgcn.wave.reduce.fmin",
+    "amdgcn.wave.reduce.fmin amdgcn.cos amdgcn.sin amdgcn.div.fixup amdgcn.div.fmas amdgcn.div.scale amdgcn.exp2 "
+    "amdgcn.fmad.ftz amdgcn.fmed3 amdgcn.fract amdgcn.frexp.mant amdgcn.log amdgcn.log.clamp amdgcn.rcp amdgcn.rsq "
+    "amdgcn.rsq.clamp amdgcn.sqrt amdgcn.tanh amdgcn.trig.preop",
     "I": "get.fpenv get.fpmode set.fpenv set.fpmode amdgcn.ballot amdgcn.bitop3 amdgcn.mul.i24 amdgcn.mul.u24 "
     "amdgcn.sbfe amdgcn.ubfe amdgcn.sffbh amdgcn.s.sendmsg.rtn amdgcn.icmp amdgcn.ds.add.gs.reg.rtn "
     "amdgcn.ds.sub.gs.reg.rtn",
@@ -61,7 +60,7 @@ def first_misfit(kinds: str, types: list[Type]) -> int:
         if letter == "e":
             fits = types[-1].kind == VECTOR and type is types[-1].scalar
         elif letter in "FIP.":
-            fits = letter == "." or type.kind == _LETTERS[letter]
+            fits = letter == "." or (type.kind == _LETTERS[letter] and type is not BF16)
         else:
             shape = shape or type
             fits = _is_of_kind(letter, type) and (type.kind == VECTOR, type.count) == (

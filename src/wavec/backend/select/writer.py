@@ -147,7 +147,7 @@ class Writer:
 
     def _write_stack_access(self, value: Value) -> None:
         address = self.operand(value.args[0])
-        if address.bank == CONSTANT and self.function.kind == KERNEL and address.value < 1 << 20:
+        if address.bank == CONSTANT and self.function.kind == KERNEL and address.value < self.function.frame_size:
             address = symbol("", "frame", address.value)
         elif address.bank != SYMBOL:
             scalar = address.bank == SGPR and self.chip.has_architected_flat_scratch
