@@ -2,7 +2,8 @@
 
 import pytest
 
-from wavec.backend.repeated_moves import drop_repeated_moves
+from wavec.backend.merge_moves import reuse_scalars
+from wavec.isa.chips import find_chip
 from wavec.mir.parser import parse_machine_function
 
 
@@ -13,5 +14,5 @@ from wavec.mir.parser import parse_machine_function
 def test_repeated_move(between, left):
     move = "s[4:5] = s_mov_b64 s[2:3]"
     [block] = parse_machine_function(f"chip gfx700\n{move}\n{between}\n{move}\ns_endpgm\n").blocks
-    drop_repeated_moves(block)
+    reuse_scalars(block, find_chip("gfx700"))
     assert len(block.instructions) == left

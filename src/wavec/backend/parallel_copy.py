@@ -66,14 +66,14 @@ def _move_pair(lowering: Lowering, target: int, low: Operand, high: Operand) -> 
     if target & 1 or not (bank == VGPR or (bank == SGPR and (target < M0 or target == EXEC))):
         return False
     name = "s_mov_b64" if bank == SGPR else "v_mov_b64"
-    source = _pair(low, high)
+    source = pair_of(low, high)
     if source is None or lowering.chip.find_opcode(name) is None:
         return False
     lowering.emit(name, [physical(target, 2)], [source])
     return True
 
 
-def _pair(low: Operand, high: Operand) -> Operand | None:
+def pair_of(low: Operand, high: Operand) -> Operand | None:
     if low.bank == CONSTANT and high.bank == CONSTANT:
         small = low.value <= 64 if high.value == 0 else high.value == 0xFFFFFFFF and low.value >= 0xFFFFFFF0
         return immediate(high.value << 32 | low.value, 2) if small else None

@@ -8,7 +8,7 @@ from wavec.backend.compare_into_exec import compare_into_exec
 from wavec.backend.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.exec_updates import fuse_exec_updates
 from wavec.backend.hoist_moves import hoist_moves
-from wavec.backend.repeated_moves import drop_repeated_moves
+from wavec.backend.merge_moves import merge_moves, reuse_scalars
 from wavec.backend.shorten import shorten
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH, CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS_EXEC, SALU, SIDE_EFFECT
@@ -32,13 +32,14 @@ def tidy(function: MachineFunction) -> None:
     """From here on a block may fall through, and only the wave's graph is kept."""
     for block in function.blocks:
         block.lane_preds, block.lane_succs = [], []
-        if function.chip.has_addr64:
-            drop_repeated_moves(block)
     if len(function.blocks) > 1:
         _simplify_flow(function)
     elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place
         ScalarLiveness(function).remove_dead()
     for block in function.blocks:
+        if function.chip.has_addr64:
+            reuse_scalars(block, function.chip)
+        merge_moves(block, function.chip)
         for instruction in block.instructions:
             shorten(instruction, function.chip)
     if function.kind == SHADER:

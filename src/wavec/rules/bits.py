@@ -45,6 +45,7 @@ RULES = [
     rewrite("sbfe-changes-nothing", sbfe(x, 0, d), x, ult(sub(32, d), sign_bits(x)), ule(d, 32), types=WORD),
     rewrite("sbfe-of-top", sbfe(x, c, d), ashr(x, c), *_is_field, eq(add(c, d), 32), types=WORD),
     rewrite("sbfe-of-lshr", sbfe(lshr(x, c), 0, d), sbfe(x, c, d), *_is_field, types=WORD),
+    rewrite("ashr-of-sbfe", ashr(sbfe(x, 0, d), c), sbfe(x, c, sub(d, c)), ult(c, d), ult(d, 32), types=WORD),
     rewrite("sbfe-of-and", sbfe(and_(x, k), 0, d), sbfe(x, 0, d), ult(d, 32), within(sub(shl(1, d), 1), k), types=WORD),
     rewrite(
         "sbfe-from-shifts", ashr(shl(x, c), c), sbfe(x, 0, sub(32, c)), ult(sub(c, 1), 31), types=WORD, stages=WORDS

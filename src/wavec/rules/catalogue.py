@@ -12,6 +12,7 @@ from wavec.rules import (
     extremes,
     floats,
     fma,
+    halves,
     integers,
     mix,
     modifiers,
@@ -22,6 +23,7 @@ from wavec.rules import (
 from wavec.rules.language import Rule
 
 FAMILIES: Final[dict[str, list[Rule]]] = {
+    "halves": halves.RULES,
     "algebra": algebra.RULES,
     "carries": carries.RULES,
     "multiply": multiply.RULES,

@@ -10,7 +10,7 @@ from wavec.backend.legalise.bfloats import upper_half
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
 from wavec.ir import ops
-from wavec.ir.types import BF16, F32, FLOAT, I1, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
+from wavec.ir.types import BF16, F16, F32, FLOAT, I1, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
 from wavec.ir.values import Attributes, Value, undef
 from wavec.isa.operands import FIRST_VGPR
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
@@ -199,9 +199,19 @@ def lower_return(b: Lowering, original: Value) -> Value:
         if b.result_address is not None:
             stack.store_private(b, b.result_address, 0, value, type.align)
         else:
-            result.args += to_registers(b, value, b.function.result_attributes)
+            result.args += _returned_words(b, value, b.function.result_attributes)
             result.indices += _result_registers(b, type)
     return with_return_address(b, result)
+
+
+def _returned_words(b: Lowering, value: Value, attributes: Attributes) -> list[Value]:
+    """A narrow integer goes as a half, which tells selection that nothing reads the rest of its word."""
+    words, scalar = to_registers(b, value, attributes), value.type.scalar
+    if scalar.kind != INTEGER or scalar.bits > 16 or _is_packed(b, value.type):
+        return words
+    if attributes.has("signext") or attributes.has("zeroext") or scalar is I1:
+        return words
+    return [part if part.block is None else from_words(b, F16, [part]) for part in words]
 
 
 def with_return_address(b: Lowering, result: Value) -> Value:

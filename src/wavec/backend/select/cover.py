@@ -6,8 +6,10 @@ which result it is.
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
+from wavec.backend.select.bytes import permutation, pick_part
+from wavec.backend.select.demand import ALL_BITS, LOW_HALF, bits_read, without_idle_steps
 from wavec.backend.select.pairs import pair_sums_with_carries
 from wavec.backend.select.sources import fold_source, write_upper_half
 from wavec.backend.select.wide_sums import join_sums_of_pairs
@@ -24,10 +26,12 @@ from wavec.rules.language import LITERAL, MACHINE, SELECT, VARIABLE, Term
 from wavec.rules.matcher import Match, Matcher, literal_bits
 from wavec.target import Target
 
+_ALIASES: Final = (ops.BITCAST, ops.WIDEN, ops.NARROW, ops.FREEZE)
+
 
 def stripped(value: Value) -> Value:
     """The value whose register this one shares."""
-    while value.op in (ops.BITCAST, ops.WIDEN, ops.NARROW, ops.FREEZE):
+    while value.op in _ALIASES:
         value = value.args[0]
     return value
 
@@ -38,6 +42,8 @@ class Cover:
         self.chip = target.chip
         self.matcher = Matcher(target, SELECT)
         self.needed_until: list[int] = []  # by id: the last block that uses the value, or -1
+        self.wanted: list[int] = []  # by id: the bits of a word that its users read
+        self.permute = self.chip.find_opcode("v_perm_b32")
         self.block = function.blocks[0]
         self.chosen: list[Value] = []
         for block in function.blocks:
@@ -54,14 +60,19 @@ class Cover:
     def _number(self, value: Value) -> None:
         value.id = len(self.needed_until)
         self.needed_until.append(-1)
+        self.wanted.append(0)
 
-    def _need(self, value: Value, index: int) -> None:
-        value = stripped(value)
+    def _need(self, value: Value, index: int, bits: int = ALL_BITS) -> None:
+        while value.op in _ALIASES:
+            bits &= LOW_HALF if value.op == ops.NARROW else ALL_BITS
+            value = value.args[0]
         if value.op in (ops.TUPLE, ops.WORD):
             for arg in value.args:
                 self._need(arg, index)
-        elif value.block is not None and index > self.needed_until[value.id]:
-            self.needed_until[value.id] = index
+        elif value.block is not None:
+            self.wanted[value.id] |= bits
+            if index > self.needed_until[value.id]:
+                self.needed_until[value.id] = index
 
     def _cover_block(self, block: Block) -> None:
         self.block, self.chosen = block, []
@@ -82,7 +93,14 @@ class Cover:
     def _choose(self, value: Value) -> None:
         if value.op == ops.PACK and value.level != SCALAR and self._choose_into_upper_half(value):
             return
-        match = self.matcher.find(value, self.block, True) if value.level == SCALAR else None
+        if value.level == SCALAR:
+            match = self.matcher.find(value, self.block, True)
+        elif (value.op == ops.OR or value.op == ops.PACK) and value.type is I32 and self._choose_permutation(value):
+            return
+        elif self.wanted[value.id] <= LOW_HALF and value.type is I32:
+            match = self.matcher.find(Value(ops.NARROW, F16, [value], 0, 0, value.position), self.block)
+        else:
+            match = None
         if match is None:
             match = self.matcher.find(value, self.block)
         if match is None:
@@ -96,6 +114,14 @@ class Cover:
             built = self._argument(result, match, value)
             value.op, value.args, value.imm = built.op, built.args, built.imm
             self._need(value, self.block.index)
+
+    def _choose_permutation(self, value: Value) -> bool:
+        sources = permutation(value, self.wanted[value.id]) if self.permute is not None else []
+        if self.permute is None or not sources:
+            return False
+        value.instruction, value.args = Instruction(self.permute, [], []), sources
+        self._take_sources(value)
+        return True
 
     def _choose_into_upper_half(self, pack: Value) -> bool:
         """Let the instruction that makes the upper half write it in place."""
@@ -151,6 +177,7 @@ class Cover:
             inner = Value(ops.MACHINE, type, [], 0, 0, user.position)
             inner.block, inner.level = self.block, user.level
             self._number(inner)
+            self.wanted[inner.id] = ALL_BITS
             self.chosen.append(inner)
             self._build(inner, term, match)
             return inner
@@ -162,10 +189,27 @@ class Cover:
 
     def _take_sources(self, value: Value) -> None:
         instruction, args = value.instruction, value.args
+        # A sum has to stay like its carry, or they would not be one instruction.
+        is_plain = value.op <= ops.SELECT and value.imm == 0 and not ops.ADDC <= value.op <= ops.BORROW
+        wanted = self.wanted[value.id] if is_plain else ALL_BITS
         for index in range(len(args)):
+            bits = ALL_BITS
             if instruction is not None and args[index].type is not I32:
                 args[index] = fold_source(instruction, index, args, self.chip)
-            self._need(args[index], self.block.index)
+            elif instruction is not None and args[index].block is self.block:
+                bits = self._trim_source(instruction, index, args, wanted, is_plain or value.op == ops.MACHINE)
+            self._need(args[index], self.block.index, bits)
+
+    def _trim_source(self, instruction: Instruction, index: int, args: list[Value], wanted: int, picks: bool) -> int:
+        """Leave out what the instruction does not need done to a source. Returns the bits that it reads."""
+        given = args[index]
+        bits = bits_read(instruction, index, args, wanted)
+        source = args[index] = given if bits == ALL_BITS else without_idle_steps(given, bits)
+        if picks and source.op in (ops.AND, ops.LSHR, ops.ASHR, ops.SBFE):
+            args[index] = pick_part(instruction, index, args, bits, self.chip)
+        if args[index] is not given and given.uses > 1:
+            args[index].uses += 1
+        return bits if args[index] is source else ALL_BITS
 
 
 def _set_modifiers(instruction: Instruction, modifiers: dict[str, int]) -> None:

@@ -67,7 +67,7 @@ class _Flow:
             self._leave(block)
         saves = self.writer.saves
         for written in self.output.blocks if saves else []:
-            pairs = [[each, saves[each]] if each in saves else [each] for each in written.instructions]
+            pairs = [[each, *saves.get(each, [])] for each in written.instructions]
             written.instructions = [each for pair in pairs for each in pair]
         self.output.renumber()
 

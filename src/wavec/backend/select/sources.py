@@ -37,7 +37,7 @@ def fold_source(instruction: Instruction, index: int, args: list[Value], chip: C
     if chosen.flags & opcode.HAS_OP_SEL and index != chosen.tied:
         instruction.op_sel |= 1 << index
     elif index < 2 and _suits_sdwa(instruction, args, chip):
-        _set_field(instruction, f"src{index}_sel", _SDWA_UPPER_HALF)
+        set_field(instruction, f"src{index}_sel", _SDWA_UPPER_HALF)
     else:
         return value
     return whole
@@ -52,15 +52,15 @@ def write_upper_half(instruction: Instruction, args: list[Value], chip: Chip) ->
     if chosen.flags & opcode.HAS_OP_SEL:
         instruction.op_sel |= RESULT_HALF
     elif _suits_sdwa(instruction, args, chip):
-        _set_field(instruction, "dst_sel", _SDWA_UPPER_HALF)
-        _set_field(instruction, "dst_unused", _SDWA_PRESERVE)
+        set_field(instruction, "dst_sel", _SDWA_UPPER_HALF)
+        set_field(instruction, "dst_unused", _SDWA_PRESERVE)
     else:
         return False
     instruction.opcode = tied
     return True
 
 
-def _set_field(instruction: Instruction, name: str, value: int) -> None:
+def set_field(instruction: Instruction, name: str, value: int) -> None:
     if instruction.fields is None:
         instruction.fields = {}
     instruction.fields[name] = value

@@ -90,7 +90,8 @@ class Writer:
         self.scc_source: Instruction | None = None  # what last wrote SCC in this block
         self.producers: dict[int, Instruction] = {}  # what last put each boolean in SCC
         self.comparisons: dict[int, Instruction] = {}  # written out afresh wherever they are wanted
-        self.saves: dict[Instruction, Instruction] = {}  # to insert after an earlier producer
+        self.saves: dict[Instruction, list[Instruction]] = {}  # to insert after an earlier producer
+        self.saved_masks: dict[Instruction, Operand] = {}
         # These last for one block.
         self.moved: dict[int, Operand] = {}
         self.compared_masks: dict[int, Operand] = {}
@@ -173,11 +174,14 @@ class Writer:
         for slot in instruction.opcode.defs:
             bank = VGPR if slot.banks & VGPR else SGPR if slot.banks & SGPR else AGPR
             instruction.defs.append(self.fresh(bank, slot.size or value.type.words))
+        is_vector = is_vector and (instruction.fields is None or len(instruction.defs) < 2)
         if not is_vector and instruction.opcode.unit in (opcode.SALU, opcode.VALU):
             self._make_legal(instruction)
         if instruction.opcode.unit == opcode.IMAGE:  # the rest of its address
             instruction.srcs += [self._gathered(self._parts(arg), VGPR) for arg in args[len(slots) :]]
         elif len(args) > len(slots):
+            if self._select_at_producer(value, instruction):
+                return
             self._set_implicit_source(instruction, args[-1])
         if value.op <= ops.SELECT and not instruction.defs:
             self.comparisons[value.id] = instruction
@@ -185,6 +189,21 @@ class Writer:
         self.put(instruction)
         if value.type is not VOID:
             self._take_result(value, instruction)
+
+    def _select_at_producer(self, value: Value, instruction: Instruction) -> bool:
+        """A choice between constants needs only SCC, so it can stand where that was set, and spare a mask."""
+        if value.op != ops.SELECT or value.args[0].op != ops.CONST or value.args[1].op != ops.CONST:
+            return False
+        condition = stripped(value.args[-1])
+        producer = self.producers.get(condition.id) if condition.block is value.block else None
+        if producer is None or producer is self.scc_source or condition.id in self.comparisons:
+            return False
+        if not instruction.opcode.flags & opcode.READS_SCC or any(each.bank != CONSTANT for each in instruction.srcs):
+            return False
+        self.put(instruction)
+        self._move_last_after(producer)
+        self._take_result(value, instruction)
+        return True
 
     def _twin_of(self, value: Value, instruction: Instruction) -> Instruction | None:
         """An earlier instruction that is the same, but was written for its other result."""
@@ -195,6 +214,7 @@ class Writer:
         other = earlier.instruction if earlier is not None else None
         if earlier is not None and other is not None and other.opcode is instruction.opcode:
             same_modifiers = other.neg == instruction.neg and other.clamp == instruction.clamp
+            same_modifiers = same_modifiers and other.fields == instruction.fields
             if same_modifiers and have_same_args(earlier.args, value.args):
                 return other
         self.twins[key] = value
@@ -257,11 +277,14 @@ class Writer:
             return self.compared_masks[value.id]
         if self.results[value.id] is OFF:
             producer = self.producers[value.id]
-            if producer not in self.saves:
-                self.on_masks("s_cselect", [self._mask_of(True), self._mask_of(False)])
-                self.saves[producer] = self.code.pop()
-            self.results[value.id] = self.saves[producer].defs[0]
+            if producer not in self.saved_masks:
+                self.saved_masks[producer] = self.on_masks("s_cselect", [self._mask_of(True), self._mask_of(False)])
+                self._move_last_after(producer)
+            self.results[value.id] = self.saved_masks[producer]
         return self.results[value.id]
+
+    def _move_last_after(self, producer: Instruction) -> None:
+        self.saves.setdefault(producer, []).append(self.code.pop())
 
     def _mask_of(self, truth: bool) -> Operand:
         return immediate((1 << self.chip.wave_size) - 1 if truth else 0, self.chip.mask_words)
@@ -379,9 +402,11 @@ class Writer:
                 return
 
     def _is_legal_in_vcc(self, instruction: Instruction) -> bool:
-        """Only the short encoding may take a literal, and its mask goes to VCC. A loop does better to hoist it."""
+        """SDWA and a literal need the short encoding, whose mask goes to VCC. A loop does better to hoist a literal."""
         slots, defs = instruction.opcode.defs, instruction.defs
-        if self.chip.has_vop3_literal or self.preheader is not None or not slots or slots[-1].type != opcode.LANE_MASK:
+        if not slots or slots[-1].type != opcode.LANE_MASK:
+            return False
+        if instruction.fields is None and (self.chip.has_vop3_literal or self.preheader is not None):
             return False
         mask = defs[-1]
         defs[-1] = group(parts_of(mask), VCC)

@@ -1,0 +1,124 @@
+"""After allocation: drops the moves of what a register holds already, and makes one move of two."""
+
+from __future__ import annotations
+
+from wavec.backend.parallel_copy import pair_of
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
+from wavec.isa.opcode import CONTROL, READS_M0, SALU, SIDE_EFFECT
+from wavec.isa.operands import CONSTANT, SGPR, VCC, Operand, physical
+from wavec.mir import pseudo
+from wavec.mir.function import MachineBlock
+
+
+def merge_moves(block: MachineBlock, chip: Chip) -> None:
+    """Joins neighbours that fill the two words of an aligned pair."""
+    scalar, vector = chip.opcode("s_mov_b32"), chip.opcode("v_mov_b32")
+    merged: list[Instruction] = []
+    for move in block.instructions:
+        is_move = move.opcode is scalar or move.opcode is vector
+        if not (is_move and merged and merged[-1].opcode is move.opcode and _join(merged[-1], move, chip)):
+            merged.append(move)
+    block.instructions = merged
+
+
+def _is_plain(move: Instruction) -> bool:
+    return move.fields is None and (move.defs[0].bank != SGPR or move.defs[0].register < VCC)
+
+
+def _join(first: Instruction, second: Instruction, chip: Chip) -> bool:
+    """Make `first` do the work of both, if it can."""
+    if not (_is_plain(first) and _is_plain(second)):
+        return False
+    if second.srcs[0].register == first.defs[0].register:
+        if first.srcs[0].bank == CONSTANT and first.srcs[0].value > 64:  # a literal would make it longer
+            return False
+        if first.srcs[0].bank & (CONSTANT | first.defs[0].bank):
+            second.srcs = [first.srcs[0]]
+        else:
+            return False
+    low, high = (second, first) if first.defs[0].register & 1 else (first, second)
+    target = low.defs[0].register
+    source = pair_of(low.srcs[0], high.srcs[0])
+    wide = chip.find_opcode("s_mov_b64" if first.opcode.unit == SALU else "v_mov_b64")
+    if target & 1 or high.defs[0].register != target + 1 or source is None or wide is None:
+        return False
+    first.opcode, first.defs, first.srcs = wide, [physical(target, 2)], [source]
+    return True
+
+
+def reuse_scalars(block: MachineBlock, chip: Chip) -> None:
+    """For chips that build a buffer resource for each access. Mostly it is where the last one was, or much like it."""
+    held: dict[int, Operand] = {}  # for an SGPR, a constant or another SGPR that has the same value
+    kept: list[Instruction] = []
+    for instruction in block.instructions:
+        name = instruction.opcode.name
+        sources = _moved_words(instruction) if name == "s_mov_b32" or name == "s_mov_b64" else []
+        if sources:
+            target = instruction.defs[0].register
+            if _holds(held, target, sources):
+                continue
+            _forget(held, instruction.defs[0])
+            for index, source in enumerate(sources):
+                if not target <= source.register < target + len(sources):
+                    held[target + index] = source
+            if kept and _copy_constant_pair(held, kept[-1], instruction, chip):
+                continue
+        elif _may_write_anything(instruction):
+            held.clear()
+        elif held:
+            for result in instruction.defs:
+                if result.bank == SGPR:
+                    _forget(held, result)
+        kept.append(instruction)
+    block.instructions = kept
+
+
+def _may_write_anything(instruction: Instruction) -> bool:
+    opcode = instruction.opcode
+    if opcode.unit == SALU:
+        return opcode.flags & (SIDE_EFFECT | READS_M0) != 0 or "pc_" in opcode.name
+    return opcode.unit <= CONTROL and opcode is not pseudo.WAIT
+
+
+def _moved_words(move: Instruction) -> list[Operand]:
+    """The sources of a move between numbered SGPRs, or of a constant word."""
+    result, source = move.defs[0], move.srcs[0]
+    if result.register >= VCC:
+        return []
+    if source.bank == SGPR and source.register < VCC:
+        return [physical(source.register + index) for index in range(result.size)]
+    return [source] if source.bank == CONSTANT and result.size == 1 else []
+
+
+def _holds(held: dict[int, Operand], register: int, words: list[Operand]) -> bool:
+    for index, word in enumerate(words):
+        known = held.get(register + index)
+        if known is None or known.register != word.register or known.value != word.value:
+            return False
+    return True
+
+
+def _forget(held: dict[int, Operand], written: Operand) -> None:
+    start, end = written.register, written.register + written.size
+    for register, source in list(held.items()):
+        if start <= register < end or start <= source.register < end:
+            del held[register]
+
+
+def _copy_constant_pair(held: dict[int, Operand], first: Instruction, second: Instruction, chip: Chip) -> bool:
+    """Make `first` copy both constants from a pair that has them, if there is one."""
+    target = second.defs[0].register & ~1
+    if first.opcode is not second.opcode or first.defs[0].register != second.defs[0].register ^ 1:
+        return False
+    if first.srcs[0].bank != CONSTANT or second.srcs[0].bank != CONSTANT:
+        return False
+    for register in held:
+        if register & 1 == 0 and register != target and _holds(held, register, [held[target], held[target + 1]]):
+            first.opcode, first.defs, first.srcs = (
+                chip.opcode("s_mov_b64"),
+                [physical(target, 2)],
+                [physical(register, 2)],
+            )
+            return True
+    return False
