@@ -8,7 +8,7 @@ from wavec.backend.dead_scalars import EXEC_BITS, scalar_reads, scalar_writes
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import SALU
-from wavec.isa.operands import EXEC, VCC
+from wavec.isa.operands import EXEC, SGPR, VCC
 from wavec.mir.function import MachineBlock
 
 # For each operation, the saving form when exec is its first source, and when exec is its second.
@@ -25,6 +25,8 @@ def fuse_exec_updates(chip: Chip, block: MachineBlock) -> None:
     fused: list[Instruction] = []
     for instruction in block.instructions:
         if instruction.opcode.unit == SALU and len(instruction.srcs) == 2 and _writes_exec(instruction, chip):
+            if fused and _read_in_place_of_exec(instruction, fused[-1], chip):
+                fused.pop()
             index = _find_copy_of_exec(fused, chip)
             if index >= 0 and _save_in(instruction, fused[index], chip):
                 del fused[index]
@@ -35,6 +37,17 @@ def fuse_exec_updates(chip: Chip, block: MachineBlock) -> None:
 def _writes_exec(instruction: Instruction, chip: Chip) -> bool:
     defs = instruction.defs
     return len(defs) == 1 and defs[0].register == EXEC and defs[0].size == chip.mask_words
+
+
+def _read_in_place_of_exec(update: Instruction, before: Instruction, chip: Chip) -> bool:
+    """If `before` only restores exec for the update's sake, let that read the saved mask instead."""
+    if before.opcode.name != f"s_mov_b{chip.wave_size}" or not _writes_exec(before, chip):
+        return False
+    saved = before.srcs[0]
+    if update.opcode.name[:-4] not in _SAVING or saved.bank != SGPR:
+        return False
+    update.srcs = [saved if source.register == EXEC else source for source in update.srcs]
+    return True
 
 
 def _find_copy_of_exec(code: list[Instruction], chip: Chip) -> int:

@@ -2,24 +2,61 @@
 
 from __future__ import annotations
 
+from typing import Final
+
+from wavec.backend.dead_scalars import SCC_BIT, scalar_reads
 from wavec.backend.parallel_copy import pair_of
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import CONTROL, READS_M0, SALU, SIDE_EFFECT
+from wavec.isa.opcode import BRANCH, CONTROL, ENDS_FLOW, READS_M0, SALU, SIDE_EFFECT, WRITES_SCC
 from wavec.isa.operands import CONSTANT, SGPR, VCC, Operand, physical
+from wavec.isa.queries import overlap
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 
+_LOGIC: Final = {
+    f"s_{name}_b32" for name in ("and", "or", "xor", "not", "nand", "nor", "xnor", "and_not1", "or_not1", "cselect")
+}
+_REACH: Final = 24  # instructions in which SCC has to be seen to die
+
 
 def merge_moves(block: MachineBlock, chip: Chip) -> None:
-    """Joins neighbours that fill the two words of an aligned pair."""
+    """Joins neighbouring moves, and steps of scalar logic, that fill the two words of an aligned pair."""
     scalar, vector = chip.opcode("s_mov_b32"), chip.opcode("v_mov_b32")
     merged: list[Instruction] = []
-    for move in block.instructions:
+    code = block.instructions
+    for index, move in enumerate(code):
         is_move = move.opcode is scalar or move.opcode is vector
-        if not (is_move and merged and merged[-1].opcode is move.opcode and _join(merged[-1], move, chip)):
-            merged.append(move)
+        if merged and merged[-1].opcode is move.opcode:
+            if is_move and _join(merged[-1], move, chip):
+                continue
+            if move.opcode.name in _LOGIC and _scc_dies(code, index) and _join_logic(merged[-1], move, chip):
+                continue
+        merged.append(move)
     block.instructions = merged
+
+
+def _scc_dies(code: list[Instruction], index: int) -> bool:
+    """Whether nothing needs what the instruction leaves in SCC."""
+    if not code[index].opcode.flags & WRITES_SCC:
+        return True
+    for later in code[index + 1 : index + _REACH]:
+        if scalar_reads(later, 0) & SCC_BIT:
+            return False
+        if later.opcode.flags & (WRITES_SCC | ENDS_FLOW):
+            return not later.opcode.flags & BRANCH
+    return False
+
+
+def _join_logic(first: Instruction, second: Instruction, chip: Chip) -> bool:
+    low, high = (second, first) if first.defs[0].register & 1 else (first, second)
+    target = pair_of(low.defs[0], high.defs[0])
+    pairs = [pair_of(low.srcs[index], high.srcs[index]) for index in range(len(low.srcs))]
+    sources = [pair for pair in pairs if pair is not None]
+    if target is None or target.register >= VCC or len(sources) < len(pairs) or overlap(first.defs, second.srcs):
+        return False
+    first.opcode, first.defs, first.srcs = chip.opcode(first.opcode.name[:-2] + "64"), [target], sources
+    return True
 
 
 def _is_plain(move: Instruction) -> bool:

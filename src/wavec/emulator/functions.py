@@ -143,12 +143,12 @@ def _enter_function(waves: Waves, dispatch: Dispatch, stack_pointer: int) -> Non
     registers.update(enumerate([*pointers, *group_ids], _FIRST_IMPLICIT_SGPR))
     registers.update(enumerate(pointer_words(_CALLER), RETURN_ADDRESS))
     registers[_ITEM_IDS] = pack_item_ids(dispatch.item_ids(batch))
-    registers[STACK_POINTER] = uniform(stack_pointer * (1 if chip.uses_flat_scratch else chip.wave_size))
+    registers[STACK_POINTER] = uniform(stack_pointer * (1 if chip.has_architected_flat_scratch else chip.wave_size))
     if chip.has_architected_sgprs:
         set_architected_sgprs(waves, group_ids, uniform(0))
     if not chip.has_architected_flat_scratch:
         waves.write_pair(FLAT_SCRATCH, flat_scratch_value(waves, chip))
-    if not chip.uses_flat_scratch:
+    if not chip.has_architected_flat_scratch:
         resource = [uniform(scratch_resource(0, chip) >> 32 * word) for word in range(4)]
         low, high = split(waves.scratch_addresses().astype(U64))
         registers.update(enumerate([low, high | resource[1], *resource[2:]], SCRATCH_RESOURCE))

@@ -8,7 +8,7 @@ from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function
-from wavec.ir.types import INTEGER, Type
+from wavec.ir.types import INTEGER, VECTOR, Type
 from wavec.ir.values import Block, Value
 from wavec.optimise import known_bits
 from wavec.optimise.builder import Builder
@@ -78,6 +78,10 @@ class _Simplifier(Builder):
             result = simplify_offset(self, value)
         elif op == ops.INTRINSIC and self.early:
             result = simplify_intrinsic(self, value)
+        elif op == ops.SELECT and self.early and value.type.kind == VECTOR:
+            result = self._select_vectors(value)
+        elif op == ops.EXTRACTELEMENT and args[0].op == ops.INSERTELEMENT and is_same(args[0].args[2], args[1]):
+            result = args[0].args[1]
         elif op == ops.EXTRACTVALUE:
             result = _extracted(value) or self.append(value)
         elif op <= ops.SELECT and (touched or self.matcher.index.candidates(op)):
@@ -86,6 +90,17 @@ class _Simplifier(Builder):
             result = self.append(value)
         if result is not value:
             self._replace(value, result)
+
+    def _select_vectors(self, value: Value) -> Value:
+        """Rules see only single numbers, but a minimum or maximum has to be known before its pairs are taken apart."""
+        test, first, second = value.args[0], value.args[1], value.args[2]
+        if ops.ULT <= test.op <= ops.SLE and value.type.scalar.kind == INTEGER and value.type.scalar.bits == 16:
+            is_signed = test.op >= ops.SLT
+            if test.args[0] is first and test.args[1] is second:
+                return self.binary(ops.SMIN if is_signed else ops.UMIN, first, second)
+            if test.args[0] is second and test.args[1] is first:
+                return self.binary(ops.SMAX if is_signed else ops.UMAX, first, second)
+        return self.settle(value)
 
     def _visit_phi(self, phi: Value, block: Block) -> None:
         self._number(phi)

@@ -4,6 +4,8 @@ from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.rules.conditions import (
     chip_has,
+    is_inline,
+    is_scalar,
     known_ones,
     known_zeros,
     maximum_of,
@@ -13,7 +15,21 @@ from wavec.rules.conditions import (
     width,
     within,
 )
-from wavec.rules.language import ALL_FLOATS, COMBINE, EARLY, WORD, WORDS, T, Term, U, as_term, lower, once, rewrite
+from wavec.rules.language import (
+    ALL_FLOATS,
+    COMBINE,
+    EARLY,
+    WORDS,
+    T,
+    Term,
+    U,
+    as_term,
+    combine,
+    fuse,
+    lower,
+    once,
+    rewrite,
+)
 from wavec.rules.terms import (
     abs_,
     add,
@@ -32,6 +48,7 @@ from wavec.rules.terms import (
     p,
     q,
     saddsat,
+    sdiv,
     select,
     sext,
     shl,
@@ -39,15 +56,18 @@ from wavec.rules.terms import (
     slt,
     smax,
     smin,
+    srem,
     ssubsat,
     sub,
     trunc,
     u,
     uaddsat,
+    udiv,
     ule,
     ult,
     umax,
     umin,
+    urem,
     usubsat,
     x,
     xor,
@@ -56,6 +76,7 @@ from wavec.rules.terms import (
 )
 
 _sign = ashr(x, sub(width(x), 1))
+_fits_word = no(wider_than(x, 32))
 _is_no_word = ne(width(x, I32), 32)
 _needs_expanding = or_(_is_no_word, no(chip_has("has_integer_clamp")))
 _needs_signed_expanding = or_(_is_no_word, no(chip_has("v_add_nc_i32")))
@@ -102,13 +123,48 @@ RULES = [
         rewrite(f"{ops.NAMES[op.op]}-of-chosen", op(select(p, c, d), k), select(p, op(c, k), op(d, k)))
         for op in (and_, shl, lshr, ashr)
     ],
+    *[
+        rewrite(
+            f"{ops.NAMES[op.op]}-{name}-chosen",
+            op(*sides(once(select(p, c, d)))),
+            select(p, op(*sides(c)), op(*sides(d))),
+            stages=EARLY,
+        )
+        for name, sides, operators in (
+            ("of", lambda side: (side, k), (mul, udiv, sdiv, urem, srem)),
+            ("by", lambda side: (k, side), (udiv, sdiv, urem, srem, shl, lshr, ashr)),
+        )
+        for op in operators
+    ],
+    *[
+        combine(
+            f"{ops.NAMES[op.op]}-of-chosen",
+            op(once(select(p, c, d)), k),
+            select(p, op(c, k), op(d, k)),
+            is_inline(c),
+            is_inline(d),
+            ult(add(op(c, k), 16), 81),
+            ult(add(op(d, k), 16), 81),
+        )
+        for op in (add, or_, xor)
+    ],
+    *[
+        rewrite(f"{ops.NAMES[outer.op]}-beyond-{ops.NAMES[inner.op]}", outer(inner(x, c), d), d, order)
+        for outer, inner, order in (
+            (umin, umax, ule(d, c)),
+            (umax, umin, ule(c, d)),
+            (smin, smax, sle(d, c)),
+            (smax, smin, sle(c, d)),
+        )
+    ],
+    fuse("product-of-successor", mul(once(add(x, 1)), y), add(mul(x, y), y), no(wider_than(x, 24)), no(is_scalar(y))),
     rewrite("negated-chosen", sub(0, select(p, c, d)), select(p, sub(0, c), sub(0, d))),
     rewrite("either-bit", or_(select(p, c, 0), select(q, c, 0)), select(or_(p, q), c, 0)),
     rewrite("one-bit", xor(select(p, c, 0), select(q, c, 0)), select(xor(p, q), c, 0)),
     rewrite("masked-by-flag", and_(x, once(select(p, as_term(-1, T), 0))), select(p, x, 0), stages=COMBINE),
     rewrite("scaled-by-flag", mul(x, select(p, as_term(1, T), 0)), select(p, x, 0), stages=EARLY),
     *[
-        rewrite(f"{ops.NAMES[result.op]}-from-{ops.NAMES[test.op]}", select(test(x, y), *sides), result, types=WORD)
+        rewrite(f"{ops.NAMES[result.op]}-from-{ops.NAMES[test.op]}", select(test(x, y), *sides), result, _fits_word)
         for test, low, high in ((ult, umin, umax), (ule, umin, umax), (slt, smin, smax), (sle, smin, smax))
         for sides, result in (((x, y), low(x, y)), ((y, x), high(x, y)))
     ],

@@ -46,6 +46,16 @@ RULES = [
     rewrite("sbfe-of-top", sbfe(x, c, d), ashr(x, c), *_is_field, eq(add(c, d), 32), types=WORD),
     rewrite("sbfe-of-lshr", sbfe(lshr(x, c), 0, d), sbfe(x, c, d), *_is_field, types=WORD),
     rewrite("ashr-of-sbfe", ashr(sbfe(x, 0, d), c), sbfe(x, c, sub(d, c)), ult(c, d), ult(d, 32), types=WORD),
+    rewrite("sbfe-of-shl", sbfe(shl(x, k), c, d), sbfe(x, sub(c, k), d), *_is_field, ule(k, c), types=WORD),
+    combine(
+        "sbfe-from-unequal-shifts",
+        ashr(once(shl(x, c)), d),
+        sbfe(x, sub(d, c), sub(32, d)),
+        ult(c, d),
+        ult(d, 32),
+        ne(c, 0),
+    ),
+    combine("ubfe-from-shifts", lshr(once(shl(x, c)), d), and_(lshr(x, sub(d, c)), lshr(-1, d)), ult(c, d), ult(d, 32)),
     rewrite("sbfe-of-and", sbfe(and_(x, k), 0, d), sbfe(x, 0, d), ult(d, 32), within(sub(shl(1, d), 1), k), types=WORD),
     rewrite(
         "sbfe-from-shifts", ashr(shl(x, c), c), sbfe(x, 0, sub(32, c)), ult(sub(c, 1), 31), types=WORD, stages=WORDS

@@ -27,6 +27,7 @@ from wavec.rules.terms import (
     c,
     cttz,
     cu,
+    d,
     eq,
     foeq,
     fole,
@@ -38,6 +39,7 @@ from wavec.rules.terms import (
     fult,
     fune,
     funo,
+    k,
     lshr,
     mul,
     ne,
@@ -130,6 +132,14 @@ RULES = [
             ("above-both", and_(once(test(y, x)), once(test(z, x))), test(high(y, z), x)),
         )
     ],
+    *[
+        combine(f"{name}-{ops.NAMES[test.op]}", pattern, result)
+        for test, low, high in ((ult, umin, umax), (ule, umin, umax), (slt, smin, smax), (sle, smin, smax))
+        for name, pattern, result in (
+            ("below-either", or_(once(test(x, y)), once(test(x, z))), test(x, high(y, z))),
+            ("above-either", or_(once(test(y, x)), once(test(z, x))), test(low(y, z), x)),
+        )
+    ],
     rewrite("eq-self", eq(x, x), 1),
     rewrite("ne-self", ne(x, x), 0),
     rewrite("ult-self", ult(x, x), 0),
@@ -146,6 +156,18 @@ RULES = [
     rewrite("ne-of-xor", ne(xor(x, y), 0), ne(x, y), stages=WORDS),
     rewrite("test-of-chosen", ne(select(p, c, 0), 0), p, ne(c, 0)),
     rewrite("inverse-test-of-chosen", eq(select(p, c, 0), 0), xor(p, 1), ne(c, 0)),
+    *[
+        rewrite(
+            f"{ops.NAMES[test.op]}-of-chosen", test(select(p, c, d), k), select(p, test(c, k), test(d, k)), stages=WORDS
+        )
+        for test in (eq, ne, ult, slt)
+    ],
+    *[
+        rewrite(
+            f"{ops.NAMES[test.op]}-to-chosen", test(k, select(p, c, d)), select(p, test(k, c), test(k, d)), stages=WORDS
+        )
+        for test in (ult, slt)
+    ],
     *_inverted(_OPPOSITES, [I32, I64]),
     *_inverted(_FLOAT_OPPOSITES, FLOATS),
     lower("boolean-uaddsat", uaddsat(p, q), or_(p, q), types=_BOOLEAN),

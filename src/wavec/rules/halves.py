@@ -11,12 +11,15 @@ from wavec.rules.terms import (
     abs_,
     add,
     and_,
+    cm,
+    cn,
     eq,
     lshr,
     m,
     n,
     narrow,
     ne,
+    o,
     saddsat,
     sbfe,
     sext,
@@ -55,6 +58,27 @@ def _comparisons(operator: Operator, name: str, kind: str) -> list[Rule]:
     return rules
 
 
+def _extremes(kind: str, low: Operator, high: Operator) -> list[Rule]:
+    """Of three sources. Only where the first has to be extended do they gain over the 32-bit instructions."""
+    first, fit = (_signed, fits_signed) if kind == "i" else (_unsigned, fits)
+    patterns = {
+        "min3": low(once(low(first, n)), o),
+        "max3": high(once(high(first, n)), o),
+        "med3": high(once(low(first, n)), once(low(once(high(first, n)), o))),
+    }
+    rules = [
+        _low_half(f"{name}-{kind}", pattern, machine(f"v_{name}_{kind}16", m, n, o), fit(n, 16), fit(o, 16))
+        for name, pattern in patterns.items()
+    ]
+    bounded, when = (
+        machine(f"v_med3_{kind}16", m, cm, cn),
+        (fit(cm, 16), fit(cn, 16), (sle if kind == "i" else ule)(cm, cn)),
+    )
+    rules.append(_low_half(f"max-then-min-{kind}", low(once(high(first, cm)), cn), bounded, *when))
+    rules.append(_low_half(f"min-then-max-{kind}", high(once(low(first, cn)), cm), bounded, *when))
+    return rules
+
+
 def _clamped(operator: Operator) -> Term:
     """A sum or difference of narrow numbers that stops at their limits."""
     largest = lshr(as_term(-1, I32), sub(33, width(x, I32)))
@@ -83,6 +107,8 @@ RULES = [
     _low_half("usubsat", usubsat(m, n), machine("v_sub_nc_u16", m, n, clamp=1), fits(m, 16), fits(n, 16)),
     _saturating("add", add),
     _saturating("sub", sub),
+    *_extremes("u", umin, umax),
+    *_extremes("i", smin, smax),
     _low_half("umin", umin(_unsigned, n), machine("v_min_u16", m, n), fits(n, 16)),
     _low_half("umax", umax(_unsigned, n), machine("v_max_u16", m, n), fits(n, 16)),
     _low_half("smin", smin(_signed, n), machine("v_min_i16", m, n), fits_signed(n, 16)),

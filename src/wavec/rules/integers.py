@@ -3,7 +3,7 @@
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, I32
 from wavec.rules.conditions import chip_has
-from wavec.rules.language import Operator, Rule, Term, choose, machine, once
+from wavec.rules.language import Operator, Rule, Term, choose, combine, machine, once
 from wavec.rules.terms import (
     abs_,
     add,
@@ -16,6 +16,7 @@ from wavec.rules.terms import (
     ffbl,
     or_,
     p,
+    pair,
     saddsat,
     select,
     shl,
@@ -26,6 +27,7 @@ from wavec.rules.terms import (
     sub,
     uaddsat,
     ule,
+    ult,
     umax,
     umin,
     usubsat,
@@ -43,10 +45,11 @@ def _both(name: str, pattern: Term, scalar: str, vector: str, *args: object) -> 
     ]
 
 
-def _three(outer: Operator, inner: Operator, opcode: str) -> Rule:
-    return choose(opcode[2:-4].replace("_", "-"), outer(once(inner(x, y)), z), machine(opcode, x, y, z))
+def _three(outer: Operator, inner: Operator, opcode: str, name: str = "") -> Rule:
+    return choose(name or opcode[2:-4].replace("_", "-"), outer(once(inner(x, y)), z), machine(opcode, x, y, z))
 
 
+_distance = sub(once(umax(x, y)), once(umin(x, y)))
 _ONE_WORD = [I32, F32, F16, BF16]
 
 RULES = [
@@ -64,6 +67,31 @@ RULES = [
         for kind, low, high, at_most in (("u", umin, umax, ule), ("i", smin, smax, sle))
         for name, pattern in (("max-first", low(once(high(x, c)), d)), ("min-first", high(once(low(x, d)), c)))
     ],
+    *[
+        choose(f"median-{kind}-{name}", pattern, machine(f"v_med3_{kind}32", x, y, z))
+        for kind, low, high in (("u", umin, umax), ("i", smin, smax))
+        for name, pattern in (
+            ("max-last", high(once(low(x, y)), once(low(once(high(x, y)), z)))),
+            ("min-last", low(once(high(x, y)), once(high(once(low(x, y)), z)))),
+        )
+    ],
+    *[
+        _three(outer, inner, opcode, opcode[2:].replace("_", "-"))
+        for outer, inner, opcode in (
+            (umax, umin, "v_minmax_u32"),
+            (umin, umax, "v_maxmin_u32"),
+            (smax, smin, "v_minmax_i32"),
+            (smin, smax, "v_maxmin_i32"),
+        )
+    ],
+    choose("distance", _distance, machine("v_sad_u32", x, y, 0)),
+    combine(
+        "distance-by-select", select(once(ult(y, x)), once(sub(x, y)), once(sub(y, x))), sub(umax(x, y), umin(x, y))
+    ),
+    choose("add-distance", add(once(_distance), z), machine("v_sad_u32", x, y, z)),
+    choose("scalar-ffbl-64", umin(once(ffbl(x)), once(or_(once(ffbl(y)), 32))), machine("s_ctz_i32_b64", pair(x, y))),
+    choose("scalar-ffbh-64", umin(once(ffbh(y)), once(or_(once(ffbh(x)), 32))), machine("s_clz_i32_u64", pair(x, y))),
+    choose("scalar-ctpop-64", add(once(ctpop(x)), once(ctpop(y))), machine("s_bcnt1_i32_b64", pair(x, y))),
     _three(add, xor, "v_xad_u32"),
     _three(or_, or_, "v_or3_b32"),
     _three(or_, shl, "v_lshl_or_b32"),

@@ -14,14 +14,17 @@ def in_waterfall(c: Cursor, operands: list[Value], body: Callable[[list[Value]],
     """`body` gets uniform copies of the operands, and runs for the lanes that hold just those."""
     header = c.begin_loop()
     chosen: list[Value] = []
-    tests: list[Value] = []
+    copies: list[tuple[Value, Value]] = []
     for operand in operands:
         type = operand.type
         bits = c.emit(ops.PTRTOINT if type.kind == POINTER else ops.BITCAST, types.integer(type.bits), [operand])
         first = c.intrinsic("amdgcn.readfirstlane", bits.type, [bits], ops.CONVERGENT)
         chosen.append(c.emit(ops.INTTOPTR if type.kind == POINTER else ops.BITCAST, type, [first]))
-        for start in range(0, type.bits, 64):
-            part = types.integer(min(64, type.bits - start))
+        copies.append((bits, first))
+    tests: list[Value] = []  # after all the reads, which some chips make a comparison wait for
+    for bits, first in copies:
+        for start in range(0, bits.type.bits, 64):
+            part = types.integer(min(64, bits.type.bits - start))
             mine, theirs = [c.resize(c.with_constant(ops.LSHR, each, start), part) for each in (bits, first)]
             tests.append(c.compare(ops.EQ, mine, theirs))
     served = tests[0]

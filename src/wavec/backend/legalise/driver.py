@@ -93,8 +93,10 @@ class _Legaliser(Lowering):
         """What has to be known before the values that it concerns are reached."""
         for block in self.function.blocks:
             for value in block.values:
-                if value.op == ops.SEXT and value.args[0].op == ops.LOAD and value.args[0].uses == 1:
-                    self.sign_extended_loads.add(value.args[0])
+                if value.op in (ops.SEXT, ops.SMIN, ops.SMAX, ops.SLT, ops.SLE, ops.SITOFP):
+                    for arg in value.args:
+                        if arg.op == ops.LOAD and arg.uses == 1:
+                            self.sign_extended_loads.add(arg)
                 elif value.op == ops.INTRINSIC and value.text in WORKITEM_IDS:
                     self.interface.workitem_ids = max(self.interface.workitem_ids, WORKITEM_IDS.index(value.text) + 1)
                 elif value.op == ops.CALL:

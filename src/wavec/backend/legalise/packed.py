@@ -35,12 +35,14 @@ def packed_operation(b: Lowering, op: int, type: Type, args: list[Value], flags:
     if pair is None:
         return None
     results: list[Value] = []
-    for index in range(type.count // 2):
+    # The spare half of an odd vector's last word may take part, since integers raise no exceptions.
+    fills_pairs = pair is V2I16 and all(arg.op != ops.AGGREGATE for arg in args)
+    for index in range(type.words if fills_pairs else type.count // 2):
         sources = [_pair_of(b, pair, arg, index) for arg in args]
         results.append(b.settle(Value(op, pair, sources, 0, flags, b.position)))
     if type is pair:
         return results[0]
-    if type.count & 1:
+    if type.count & 1 and not fills_pairs:
         results.append(b.make(op, type.scalar, [element_of(b, arg, type.count - 1) for arg in args], 0, flags))
     return composite(ops.TUPLE, type, [part for result in results for part in words_of(b, result)])
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.packed import packed_operation
-from wavec.backend.legalise.parts import composite, element_of, elements_of
+from wavec.backend.legalise.parts import composite, element_of, elements_of, from_words, native, words_of
 from wavec.ir import ops
-from wavec.ir.types import I32, VECTOR, Type
-from wavec.ir.values import Value, undef
+from wavec.ir.types import I32, I64, VECTOR, Type
+from wavec.ir.values import Value, constant, undef
 from wavec.optimise.builder import word
 
 
@@ -48,8 +48,21 @@ def _pick(b: Lowering, vectors: list[Value], index: int) -> Value:
 def _extract(b: Lowering, vector: Value, index: Value) -> Value:
     if index.op == ops.CONST:
         return _pick(b, [vector], index.imm)
-    elements = elements_of(b, vector)
-    bit = 1
+    if _shares_words(vector):
+        bits = vector.type.scalar.bits
+        start = b.with_constant(ops.SHL, index, bits.bit_length() - 1)
+        home = _choose(b, words_of(b, vector), index, 32 // bits)
+        return from_words(b, vector.type.scalar, [b.binary(ops.LSHR, home, b.with_constant(ops.AND, start, 31))])
+    return _choose(b, elements_of(b, vector), index, 1)
+
+
+def _shares_words(vector: Value) -> bool:
+    """Whether its elements already lie several to a word."""
+    return vector.type.scalar.bits in (8, 16) and vector.op not in (ops.AGGREGATE, ops.BYTES)
+
+
+def _choose(b: Lowering, elements: list[Value], index: Value, bit: int) -> Value:
+    """The element that the bits of the index from `bit` upwards name."""
     while len(elements) > 1:
         odd = b.compare(ops.NE, b.with_constant(ops.AND, index, bit), word(0))
         pairs = [elements[start : start + 2] for start in range(0, len(elements), 2)]
@@ -59,12 +72,32 @@ def _extract(b: Lowering, vector: Value, index: Value) -> Value:
 
 
 def _insert(b: Lowering, vector: Value, element: Value, index: Value) -> Value:
+    if index.op != ops.CONST and _shares_words(vector):
+        return _insert_by_mask(b, vector, element, index)
     elements = elements_of(b, vector)
     if index.op != ops.CONST:
         elements = [b.select(b.compare(ops.EQ, index, word(n)), element, old) for n, old in enumerate(elements)]
     elif index.imm < len(elements):
         elements[index.imm] = element
     return composite(ops.AGGREGATE, vector.type, elements)
+
+
+def _insert_by_mask(b: Lowering, vector: Value, element: Value, index: Value) -> Value:
+    type, words = vector.type.scalar, words_of(b, vector)
+    start = b.with_constant(ops.SHL, index, type.bits.bit_length() - 1)
+    if len(words) == 2:
+        masks = words_of(b, native(b, ops.SHL, I64, [constant(I64, type.mask), b.with_constant(ops.AND, start, 63)]))
+    else:
+        masks = [b.binary(ops.SHL, word(type.mask), b.with_constant(ops.AND, start, 31))]
+    if len(words) > 2:
+        place = b.with_constant(ops.LSHR, start, 5)
+        masks = [b.select(b.compare(ops.EQ, place, word(n)), masks[0], word(0)) for n in range(len(words))]
+    copies = words_of(b, composite(ops.AGGREGATE, vector.type, [element] * (32 // type.bits)))[0]
+    blends = [
+        b.binary(ops.OR, b.binary(ops.AND, mask, copies), b.binary(ops.AND, b.with_constant(ops.XOR, mask, -1), old))
+        for mask, old in zip(masks, words)
+    ]
+    return composite(ops.TUPLE, vector.type, blends)
 
 
 def _replace_member(b: Lowering, aggregate: Value, path: list[int], member: Value) -> Value:

@@ -24,20 +24,20 @@ _WORTH_PERMUTING: Final = 3  # operations; most pairs of them are one instructio
 
 
 @final
-class _Field:
+class Field:
     """A word that is `length` bits of `home` from `start` on, extended."""
 
     def __init__(self, value: Value) -> None:
         self.home, self.start, self.length, self.is_signed = value, 0, 32, False
         op, args = value.op, value.args
-        if op == ops.AND and args[1].op == ops.CONST and args[1].imm in (0xFF, LOW_HALF):
+        if op == ops.AND and args[1].op == ops.CONST and args[1].imm in (0xF, 0xFF, LOW_HALF):
             self.home, self.length = args[0], args[1].imm.bit_length()
         elif op == ops.SBFE and args[1].op == ops.CONST and args[2].op == ops.CONST:
             self.home, self.start, self.length, self.is_signed = args[0], args[1].imm, args[2].imm, True
             return
         shift = self.home
         if (shift.op == ops.LSHR or (shift is value and op == ops.ASHR)) and shift.args[1].op == ops.CONST:
-            if shift.args[1].imm in (8, 16, 24) and shift.args[0].type is value.type:
+            if 0 < shift.args[1].imm < 32 and shift.args[0].type is value.type:
                 self.home, self.start, self.is_signed = shift.args[0], shift.args[1].imm, shift.op == ops.ASHR
                 self.length = min(self.length, 32 - self.start)
 
@@ -57,7 +57,7 @@ def pick_part(instruction: Instruction, index: int, args: list[Value], bits: int
     if index >= len(chosen.srcs) or index == chosen.tied or value.level == SCALAR or value.instruction is not None:
         return value
     type = chosen.srcs[index].type
-    field = _Field(value)
+    field = Field(value)
     selector = field.selector(bits)
     if selector < 0 or type > opcode.I16:
         return value

@@ -12,6 +12,7 @@ from wavec.backend.select.bytes import permutation, pick_part
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF, bits_read, without_idle_steps
 from wavec.backend.select.pairs import pair_sums_with_carries
 from wavec.backend.select.sources import fold_source, write_upper_half
+from wavec.backend.select.trees import choose_dot_product, choose_truth_table
 from wavec.backend.select.wide_sums import join_sums_of_pairs
 from wavec.errors import CompileError
 from wavec.ir import ops
@@ -44,6 +45,8 @@ class Cover:
         self.needed_until: list[int] = []  # by id: the last block that uses the value, or -1
         self.wanted: list[int] = []  # by id: the bits of a word that its users read
         self.permute = self.chip.find_opcode("v_perm_b32")
+        self.has_dot_products = self.chip.find_opcode("v_dot4_u32_u8") is not None
+        self.has_truth_tables = self.chip.find_opcode("v_bitop3_b32") is not None
         self.block = function.blocks[0]
         self.chosen: list[Value] = []
         for block in function.blocks:
@@ -95,7 +98,8 @@ class Cover:
             return
         if value.level == SCALAR:
             match = self.matcher.find(value, self.block, True)
-        elif (value.op == ops.OR or value.op == ops.PACK) and value.type is I32 and self._choose_permutation(value):
+        elif value.type is I32 and self._choose_tree(value):
+            self._take_sources(value)
             return
         elif self.wanted[value.id] <= LOW_HALF and value.type is I32:
             match = self.matcher.find(Value(ops.NARROW, F16, [value], 0, 0, value.position), self.block)
@@ -115,13 +119,18 @@ class Cover:
             value.op, value.args, value.imm = built.op, built.args, built.imm
             self._need(value, self.block.index)
 
-    def _choose_permutation(self, value: Value) -> bool:
-        sources = permutation(value, self.wanted[value.id]) if self.permute is not None else []
-        if self.permute is None or not sources:
-            return False
-        value.instruction, value.args = Instruction(self.permute, [], []), sources
-        self._take_sources(value)
-        return True
+    def _choose_tree(self, value: Value) -> bool:
+        """Try the instructions that stand for too many trees to list as rules."""
+        op, args = value.op, value.args
+        if op == ops.ADD:
+            has_product = args[0].op == ops.MUL or args[1].op == ops.MUL or args[0].op == args[1].op == ops.ADD
+            return self.has_dot_products and has_product and choose_dot_product(value, self.wanted[value.id], self.chip)
+        if (op == ops.OR or op == ops.PACK) and self.permute is not None:
+            sources = permutation(value, self.wanted[value.id])
+            if sources:
+                value.instruction, value.args = Instruction(self.permute, [], []), sources
+                return True
+        return self.has_truth_tables and ops.AND <= op <= ops.XOR and choose_truth_table(value, self.chip)
 
     def _choose_into_upper_half(self, pack: Value) -> bool:
         """Let the instruction that makes the upper half write it in place."""

@@ -23,7 +23,7 @@ _READS: Final = {
     for letters, names in {
         "&&": "s_and_b32 v_and_b32",
         "===": "s_or_b32 s_xor_b32 s_not_b32 s_xnor_b32 s_nand_b32 s_nor_b32 s_and_not1_b32 s_or_not1_b32 v_or_b32 "
-        "v_xor_b32 v_not_b32 v_xnor_b32 v_or3_b32 v_xor3_b32 v_bfi_b32 v_bitop3_b32",
+        "v_xor_b32 v_not_b32 v_xnor_b32 v_or3_b32 v_xor3_b32 v_bfi_b32",
         "&&=": "v_and_or_b32",
         "==*": "s_cselect_b32 v_cndmask_b32",
         "<<<": "s_add_i32 s_sub_i32 s_mul_i32 v_add_nc_u32 v_sub_nc_u32 v_add_co_u32 v_sub_co_u32 v_add3_u32 "
