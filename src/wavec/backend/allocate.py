@@ -71,7 +71,7 @@ class _Attempt:
         self.coalescing = Coalescing(self.liveness)
         if generous:
             self.coalescing.keep_loads_undisturbed()
-        self.assignment = assignment = Assignment(self.coalescing)
+        self.assignment = assignment = Assignment(self.coalescing, generous)
         self.full: RegisterFile | None = None  # the first file that had no room
         uses_agprs = assignment.web_count(AGPR) > 0
         self.agpr_room = agpr_limit(function, uses_agprs)

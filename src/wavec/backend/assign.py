@@ -9,6 +9,7 @@ from wavec.backend.convention import calls_graphics, is_preserved, must_restore
 from wavec.backend.ranges import Ranges, count_up_to
 from wavec.backend.register_file import FOREVER, RegisterFile
 from wavec.backend.register_limits import follows_convention
+from wavec.backend.sgpr_pairs import SgprPairs
 from wavec.backend.webs import Web
 from wavec.isa.operands import SGPR, VCC, Operand
 from wavec.mir import pseudo
@@ -19,7 +20,7 @@ _ROOMY: Final = 16  # with fewer registers in use, any but the lowest is likely 
 
 @final
 class Assignment:
-    def __init__(self, coalescing: Coalescing) -> None:
+    def __init__(self, coalescing: Coalescing, generous: bool) -> None:
         self.coalescing = coalescing
         self.webs = coalescing.webs
         self.function = coalescing.function
@@ -27,6 +28,9 @@ class Assignment:
         self._by_bank: dict[int, list[Web]] = {}
         self._calls_plain = self._calls_graphics = False
         self._sort_webs()
+        self._pairs: SgprPairs | None = None
+        if generous and coalescing.valu_sgprs and not follows_convention(self.function):
+            self._pairs = SgprPairs(coalescing)
         if self.calls:
             self._find_conventions()
 
@@ -43,9 +47,13 @@ class Assignment:
             self._place_in_vcc(file)
         demanding = [web for web in webs if len(web.columns) > 1 or self._crosses_call(web)]
         demanding.sort(key=_widest_then_earliest)
+        pairs = self._pairs if file.bank == SGPR else None
         for web in demanding + webs:
-            if web.register < 0 and not self._follow(web, file) and not self._place_lowest(web, file):
-                return False
+            if web.register < 0 and not self._follow(web, file):
+                if not (pairs is not None and pairs.place(web, file)) and not self._place_lowest(web, file):
+                    return False
+            if pairs is not None:
+                pairs.note(web)
         return True
 
     def _sort_webs(self) -> None:
@@ -87,9 +95,11 @@ class Assignment:
             if web is not None and len(web.columns) == self.function.chip.mask_words and web.columns[0].end:
                 masks.append(web)
         masks.sort(key=_end)
+        pairs, is_clean = self._pairs, True
         for web in masks:
-            if web.register < 0:
-                self._try(web, file, VCC)
+            if web.register < 0 and (is_clean or pairs is None or not pairs.is_better_than_vcc(web)):
+                if self._try(web, file, VCC) and web.feeds_valu:
+                    is_clean = False
 
     def _follow(self, web: Web, file: RegisterFile) -> bool:
         leader = web.follows

@@ -72,6 +72,7 @@ class Coalescing:
         self.fresh_words: list[Operand] = []
         self.pins: list[Operand] = []  # pairs of a word and the physical register that it is copied to or from
         self.masks: list[Operand] = []  # first words of lane masks, which are best in VCC
+        self.valu_sgprs: list[Operand] = []  # words that the VALU reads, where that exposes later writes
         self._unpaired: Web | None = None  # the result of the last instruction that could issue with a later one
         self._wishes: list[_Wishes] = []
         for block in self.function.blocks:
@@ -166,6 +167,8 @@ class Coalescing:
                 wishes.ties.append(Use(instruction, index, point))
             elif source.words:
                 wishes.groups.append(Use(instruction, index, point))
+            if source.bank == SGPR and opcode.unit == VALU and self.chip.has_sgpr_forwarding_bug:
+                self.valu_sgprs.extend(words_of(source))
             index += 1
         if opcode.unit == VALU and index == 3 and opcode.srcs[2].type == LANE_MASK:
             mask = instruction.srcs[2]

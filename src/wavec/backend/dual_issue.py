@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from wavec.backend.motion import blocks_motion, depends_on
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import CONSTANT, SGPR, SYMBOL, VCC, VGPR, Operand
-from wavec.isa.queries import overlap, writes_exec
+from wavec.isa.queries import overlap
 from wavec.mir.function import MachineFunction
 from wavec.native import mypyc_attr
 
@@ -70,7 +71,7 @@ def _paired(instructions: list[Instruction], chip: Chip) -> list[Instruction]:
             for later in range(index + 1, min(index + _LOOK_AHEAD + 1, len(instructions))):
                 second = halves[later]
                 if second is None:
-                    if _blocks_motion(instructions[later]):
+                    if blocks_motion(instructions[later]):
                         break
                 elif not taken[later] and _fit(first, second) and _can_rise(instructions, taken, index, later):
                     pair = _pair(first, second, chip)
@@ -96,7 +97,7 @@ def _sink(move: _Half, instructions: list[Instruction], index: int, chip: Chip) 
     target = move.instruction.defs
     for later in range(index + 1, min(index + _LOOK_AHEAD + 1, len(instructions))):
         other = instructions[later]
-        if _blocks_motion(other) or _touches(other, target):
+        if blocks_motion(other) or _touches(other, target):
             return False
         half = _as_half(other, chip)
         pair = _pair(move, half, chip) if half is not None and _fit(move, half) else None
@@ -132,13 +133,6 @@ def _as_half(instruction: Instruction, chip: Chip) -> _Half | None:
     return half.commuted(chip)
 
 
-def _blocks_motion(instruction: Instruction) -> bool:
-    opcode = instruction.opcode
-    if opcode.unit <= op.VALU and (opcode.flags & op.SIDE_EFFECT or opcode.unit in (op.CONTROL, op.PSEUDO)):
-        return True
-    return writes_exec(instruction) or opcode.name.startswith("v_movrel")
-
-
 def _fit(first: _Half, second: _Half) -> bool:
     """The rules that no order of sources or halves can change."""
     if not (first.instruction.defs[0].register ^ second.instruction.defs[0].register) & 1:
@@ -171,7 +165,7 @@ def _can_rise(instructions: list[Instruction], taken: list[bool], index: int, la
             other.opcode.flags & op.LOADS and other.opcode.unit > op.LDS
         ):  # the rising one may need a wait, which would hold this load back
             return False
-        if overlap(other.defs, rising.srcs) or overlap(rising.defs, other.srcs) or overlap(rising.defs, other.defs):
+        if depends_on(rising, other):
             return False
     return True
 

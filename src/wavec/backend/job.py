@@ -7,6 +7,7 @@ from typing import Final, final
 from wavec.backend.accesses.driver import refine_accesses
 from wavec.backend.attributes import refuse_other_convention, refuse_unkept_attributes
 from wavec.backend.divergence import Route, find_divergence
+from wavec.backend.early_arguments import load_arguments_early
 from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
 from wavec.backend.invariants import hoist_invariant_words
@@ -106,6 +107,8 @@ class Job:
 
     def hoist_words(self) -> None:
         hoist_invariant_words(self.function)
+        if self.function.is_kernel:
+            load_arguments_early(self.function, self.output.interface.kernarg_size)
 
     def select(self) -> None:
         select(self.function, self.route, self.output, self.target)

@@ -7,7 +7,7 @@ from typing import Final, final
 from wavec.backend.dependences import SGPR_MASK, VGPR_SHIFT, Node
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import LDS, LOADS, MATRIX, SMEM, TRANSCENDENTAL, VALU
+from wavec.isa.opcode import COMPARE, LDS, LOADS, MATRIX, SMEM, TRANSCENDENTAL, VALU
 from wavec.isa.operands import SGPR
 
 # In issue slots.
@@ -15,6 +15,7 @@ _MEMORY_LATENCY: Final = 300
 _NEAR_LATENCY: Final = 50  # of LDS and scalar loads
 _ALU_LATENCY: Final = 2  # from gfx10 on
 _TRANSCENDENTAL_LATENCY: Final = 6
+_MASK_LEAD: Final = 2  # nodes by which a compare goes ahead of its place
 _MATRIX_INPUT_LATENCY: Final = 2
 _SHORT_STALL: Final = 20
 
@@ -78,6 +79,7 @@ class LatencyOrder:
             if self.loads and (self.front >= next_search or ready_at > self.now + _SHORT_STALL):
                 next_search = self.front + _LOAD_INTERVAL
                 self._pull_loads(max(ready_at, self.now + _SHORT_STALL))
+            self._pull_compare(self.front + _MASK_LEAD)
             if ready_at > self.now:
                 self._fill_until(ready_at)
             if not node.placed:
@@ -149,6 +151,13 @@ class LatencyOrder:
         if len(nodes) > 1:
             nodes.sort(key=_index)
         return nodes
+
+    def _pull_compare(self, index: int) -> None:
+        """Its mask is slow to arrive, and an early one takes no VGPR."""
+        if index < self.end:
+            node = self.order[index]
+            if node.instruction.opcode.flags & COMPARE and not node.placed and _can_issue(node, self.now):
+                self._pull([node], self.limits.reached)
 
     def _fill_until(self, time: int) -> None:
         """Issues nodes that need not wait, in place of a stall."""

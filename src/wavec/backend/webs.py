@@ -27,6 +27,7 @@ class Web:
         self.phase = 0  # the first register is `phase` modulo `align`
         self.register = -1
         self.is_listed = False
+        self.feeds_valu = False  # some word of it is among `Coalescing.valu_sgprs`
         # What the founder wishes for.
         self.follows: Operand | None = None  # the word whose register would allow a shorter encoding
         self.partner: Operand | None = None  # the result of an instruction that its own could issue with

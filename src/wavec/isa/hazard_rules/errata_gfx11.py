@@ -148,6 +148,8 @@ class ScalarForwarding(Hazard):
             if mark is not None:
                 fields = field if need is None else field | need.amount
                 need = Need(m.DEPENDENCY_COUNTERS, fields, mark, "an SGPR that the VALU has read was written again")
+        if need is not None:
+            need.soon = sum([field for kind, field in _FIELDS if marks.kinds & kind])
         return need
 
     def expose(self, marks: Marks, result: Operand, instruction: Instruction, traits: int) -> None:

@@ -172,6 +172,7 @@ class Need:
         self.amount = amount
         self.producer = mark.producer
         self.reason = reason
+        self.soon = 0  # dependency counters that later instructions may need, and that one fix can cover too
 
 
 class Hazard:

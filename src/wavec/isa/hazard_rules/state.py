@@ -36,7 +36,7 @@ def _hazards_of(chip: Chip, cautious: bool) -> list[Hazard]:
     if chip.generation == 11 and chip.wave_size == 64:
         hazards.append(errata_gfx11.PartialForwarding())
         hazards.append(errata_gfx11.MaskForwarding(chip))
-    if chip.generation == 12:
+    if chip.has_sgpr_forwarding_bug:
         hazards.append(errata_gfx11.PairForwarding(chip))
     return hazards
 

@@ -1,0 +1,19 @@
+"""What keeps allocated instructions in their order."""
+
+from __future__ import annotations
+
+from wavec.isa import opcode as op
+from wavec.isa.instruction import Instruction
+from wavec.isa.queries import overlap, writes_exec
+
+
+def blocks_motion(instruction: Instruction) -> bool:
+    opcode = instruction.opcode
+    if opcode.unit <= op.VALU and (opcode.flags & op.SIDE_EFFECT or opcode.unit in (op.CONTROL, op.PSEUDO)):
+        return True
+    return writes_exec(instruction) or opcode.name.startswith("v_movrel")
+
+
+def depends_on(later: Instruction, earlier: Instruction) -> bool:
+    """Through the registers that they name."""
+    return overlap(earlier.defs, later.srcs) or overlap(later.defs, earlier.srcs) or overlap(later.defs, earlier.defs)
