@@ -15,7 +15,7 @@ from wavec.cli.console import show_progress, write_output
 from wavec.cli.llc_flags import parse_flags
 from wavec.cli.reduce import add_compiler_flag, other_compiler
 from wavec.errors import UsageError
-from wavec.verify.fuzz import CHIPS, Failure, find_failure
+from wavec.verify.fuzz import ROTATION, Failure, find_failure
 from wavec.verify.generator import random_kernel
 from wavec.verify.reduce import reduce_failure
 from wavec.verify.search import Request
@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> int:
     if paths or given.count < 1 or (given.out and not os.path.isdir(given.out)):
         raise UsageError("wavec fuzz takes no file, a positive --count, and for --out a folder that exists")
     targets = [flags | {"mcpu": chip} for chip in flags.get("mcpu", "").split(",") if chip]
-    targets = targets or [{"mcpu": chip, "mattr": features} | flags for chip, features in CHIPS]
+    targets = targets or [target | flags for target in ROTATION]
     for target in targets:
         make_options(target)
     if given.print:
@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    epilog = f"{COMPILE_FLAGS} --mcpu may list several chips; by default the seeds take turns over all generations."
+    epilog = f"{COMPILE_FLAGS} --mcpu may list several chips; by default the seeds take turns over all generations, wave sizes and -O0."
     parser = argparse.ArgumentParser("wavec fuzz", None, "Check random kernels.", epilog, allow_abbrev=False)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the first kernel's number")
     parser.add_argument("--count", type=int, default=1000, metavar="N", help="default: 1000")

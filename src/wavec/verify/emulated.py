@@ -8,6 +8,7 @@ import numpy as np
 
 from wavec import emulator
 from wavec.backend.convention import argument_sgprs
+from wavec.emulator.launch import DEFAULT_STACK_SIZE
 from wavec.ir import types
 from wavec.ir.module import Function
 from wavec.ir.types import Type
@@ -39,6 +40,7 @@ def launch_on_emulator(code: bytes, trial: Trial, **options: bool) -> tuple[emul
     settings = {
         "memory": memory,
         "max_steps": (trial.steps * _INSTRUCTIONS_PER_STEP + 100_000) * trial.launch.waves,
+        "stack_size": DEFAULT_STACK_SIZE + trial.machine.alloca_bytes,
         "wave_size": trial.launch.wave_size,
         **options,
     }

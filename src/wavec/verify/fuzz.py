@@ -13,10 +13,14 @@ from wavec.verify.check import check_text
 from wavec.verify.search import DIFFERS, Request
 
 # One chip of each kind that the compiler tells apart, with its features.
-CHIPS = (
+_CHIPS = (
     *[(f"gfx{number}", "") for number in "600 700 803 900 908 90a 942 950 1010 1030 1100 1150 1201".split()],  # noqa: SIM905
-    *[(chip, "+wavefrontsize64") for chip in ("gfx1010", "gfx1100", "gfx1201")],
+    *[(chip, "+wavefrontsize64") for chip in ("gfx1010", "gfx1030", "gfx1100", "gfx1201")],
 )
+# The llc-style flags that the seeds take in turn. Every fifth is unoptimised; so, in time, is every chip.
+ROTATION = [
+    {"mcpu": chip, "mattr": features, "O": "2" if turn % 5 else "0"} for turn, (chip, features) in enumerate(_CHIPS * 5)
+]
 _ENDLESS = "compiling does not end"
 _LEAST_SECONDS, _BYTES_PER_SECOND = 2, 5000  # of processor time
 # Gives another compiler's object for a text.

@@ -173,14 +173,20 @@ class Expressions(Writer):
     def _division(self, type: Type) -> Operand:
         if not 2 < type.scalar.bits <= _WIDEST_DIVISION:
             return self._binary(type)
-        name, mask = self.random.choice(("udiv", "urem", "sdiv", "srem")), type.scalar.mask
+        return self.divided(self._maybe_narrowed(type), self.divisor(type, 0.5 if type.bits <= 32 else 0.2))
+
+    def divided(self, dividend: Operand, divisor: Operand) -> Operand:
+        return self.binary(self.random.choice(("udiv", "urem", "sdiv", "srem")), dividend, divisor)
+
+    def divisor(self, type: Type, chance_to_vary: float) -> Operand:
+        """Neither 0 nor -1."""
+        mask = type.scalar.mask
         constant = self.random.choice(_DIVISORS) & mask
         divisor = number(type, 2 if constant in (0, mask) else constant)
-        if self.chance(0.5 if type.bits <= 32 else 0.2):
+        if self.chance(chance_to_vary):
             raw = self.binary("and", self.pick(type, sure=True), mask >> self.random.choice((0, type.scalar.bits // 2)))
-            # Neither 0 nor -1.
             divisor = self.select(self.binary("icmp ult", self.binary("add", raw, 1), 2), divisor, raw)
-        return self.binary(name, self._maybe_narrowed(type), divisor)
+        return divisor
 
     def _wide_product(self, type: Type) -> Operand:
         width = type.scalar.bits

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from wavec.ir.types import I1, I32, Type
-from wavec.verify.generator.expressions import Expressions
+from wavec.ir.types import I1, I32, I64, Type
+from wavec.verify.generator.idioms import Idioms
 from wavec.verify.generator.writer import Operand, number
 
 _DEEPEST = 3
@@ -26,7 +26,7 @@ class Target:
         self.edges: list[Edge] = []
 
 
-class Flow(Expressions, ABC):
+class Flow(Idioms, ABC):
     branchiness = 0.0
     budget = 0  # statements left
     converged = True  # the whole workgroup is here
@@ -42,6 +42,9 @@ class Flow(Expressions, ABC):
     def publish(self, values: list[Operand]) -> None:
         """Makes values observable before they go out of reach."""
 
+    def index_with(self, counter: Operand) -> None:
+        """Uses a small counter in addresses, where there is memory to address."""
+
     def statements(self, count: int) -> None:
         for _ in range(count):
             if self.budget <= 0:
@@ -55,6 +58,8 @@ class Flow(Expressions, ABC):
                 self.random.choice(shapes)()
             elif self.chance(0.15):
                 self.effect()
+            elif self.chance(0.12):
+                self.idiom()
             else:
                 self.expression()
 
@@ -105,7 +110,7 @@ class Flow(Expressions, ABC):
 
     def _leave_early(self) -> None:
         stay = self._target("stay")
-        self._branch(self.keep(self.condition()), self.random.choice(self.exits), stay)
+        self._branch(self.keep(self.chain_of_conditions()), self.random.choice(self.exits), stay)
         self._open(stay)
 
     def _arms(self, arms: list[Target], after: Target, converged: bool) -> None:
@@ -121,8 +126,13 @@ class Flow(Expressions, ABC):
         if together:
             condition = self.binary("icmp ne", self.binary("and", self.shared_word, 1 << self.random.randrange(3)), 0)
         else:
-            condition = self.pick(I1, sure=True) if self.chance(0.15) else self.keep(self.condition())
+            condition = self.pick(I1, sure=True) if self.chance(0.15) else self.keep(self.chain_of_conditions())
         arms, after = [self._target("arm") for _ in range(self.random.randint(1, 2))], self._target("join")
+        while not together and self.chance(0.25):  # `&&` and `||` as branches
+            further = self._target("test")
+            self._branch(condition, further, self.random.choice([*arms, after]))
+            self._open(further)
+            condition = self.condition()
         self._branch(condition, arms[0], [*arms, after][1])
         self._arms(arms, after, together)
 
@@ -171,8 +181,14 @@ class Flow(Expressions, ABC):
         together = self.chance(0.2) and not self.exits
         limit = self._trip_limit(together)
         header, latch, after = self._target("loop"), self._target("latch"), self._target("after")
+        divisor = self.divisor(self.random.choice((I32, I32, I64)), 1) if self.chance(0.2) else None
         self._jump(header)
         trips, close = self._header(header)
+        if divisor:
+            dividend = self.binary("add", self.pick(divisor.type), self.resize(trips, divisor.type))
+            self.keep(self.divided(dividend, divisor))
+        if self.chance(0.3):
+            self.index_with(trips)
         self._nested(together, () if together else (after, after, latch))
         self._jump(latch)
         self._open(latch)

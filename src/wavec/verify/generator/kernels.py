@@ -11,8 +11,11 @@ from wavec.verify.generator.writer import Operand, is_float, number
 
 _GLOBAL, _LOCAL, _PRIVATE = (types.pointer(space) for space in (types.GLOBAL, types.LOCAL, types.PRIVATE))
 _SLOT = 1024  # bytes of input and of output for each work-item
+_TABLE = 1 << 20  # where strided loads start from
 _STACK_CELLS = 4
-_ATOMICS = ("add", "sub", "and", "or", "xor", "umax", "min", "xchg")
+_ATOMICS = ("add", "sub", "and", "or", "xor", "umax", "umin", "max", "min")
+_ORDERED_ATOMICS = ("xchg", "nand", "uinc_wrap", "udec_wrap")  # their order changes what they leave
+_ORDERINGS = ("monotonic", "monotonic", "acquire", "release", "seq_cst")
 
 
 def random_kernel(seed: int, has_flat: bool = True) -> str:
@@ -139,7 +142,7 @@ class _Kernel(Flow):
         return offset
 
     def effect(self) -> None:
-        effects = [self._store, self._load, self._stack, self._call, self._atomic]
+        effects = [self._store, self._load, self._strided, self._stack, self._call, self._atomic, self._own_atomic]
         if self.converged:
             effects += [self._exchange, self._exchange, self._across_lanes]
         self.random.choice(effects)()
@@ -154,6 +157,24 @@ class _Kernel(Flow):
         type = self.random.choice((I8, I16, I32, I64))
         index = self.binary("and", self.pick(I32, sure=True), 15)
         self.keep(self.load(type, self.offset(Operand("%in", _GLOBAL), type, index), type.align))
+
+    def _strided(self) -> None:
+        self.index_with(self.item if self.chance(0.5) else self.binary("and", self.pick(I32, sure=True), 63))
+
+    def index_with(self, counter: Operand) -> None:
+        """Loads `in[row * stride + column + k]`. Indices may be negative; only those without flags may wrap."""
+        type, wraps = self.random.choice((I8, I16, I32, I32, I64)), self.chance(0.25)
+        flags = "" if wraps else " nsw"
+        stride = self.resize(self.resize(self.shared_word, I8), I32, is_signed=True)
+        row = self.binary("mul" + flags, counter, stride if self.chance(0.7) else self.random.choice((3, 64, -5)))
+        column = self.pick(I32, sure=True)
+        start = self.binary("add" + flags, row, column if wraps else self.binary("ashr", column, 24))
+        is_signed = not wraps or self.chance(0.5)
+        middle = self.offset(Operand("%in", _GLOBAL), I8, number(I64, _TABLE))
+        for _ in range(self.random.randint(1, 3)):
+            step = stride if self.chance(0.3) else self.random.choice((0, 1, 1, 2, -1, 1024, -4097))
+            start = self.binary("add" + flags, start, step)
+            self.keep(self.load(type, self.offset(middle, type, self.resize(start, I64, is_signed)), type.align))
 
     def _memory_type(self) -> Type:
         type = self.any_type()
@@ -195,15 +216,25 @@ class _Kernel(Flow):
         else:
             self.keep(self.intrinsic("amdgcn.ballot.i64.", self.pick(I1, sure=True), result=I64)).uniform = True
 
+    def _ordering(self) -> str:
+        return f'syncscope("{self.random.choice(("agent", "workgroup"))}") {self.random.choice(_ORDERINGS)}'
+
     def _atomic(self) -> None:
-        kind, value = self.random.choice(_ATOMICS), self.pick(I32, sure=True)
-        scope = 'syncscope("agent") monotonic'
-        if kind != "xchg" and self.chance(0.5):  # all lanes on one word, of which the order does not matter
-            pointer = self.offset(Operand("%out", _GLOBAL), I32, number(I32, _SLOT * 64 + self.names))
-            self.make(I32, f"atomicrmw {kind} {pointer}, {value} {scope}", value)
+        """All lanes on one word, of which the order does not matter."""
+        value = self.pick(self.random.choice((I32, I32, I64)), sure=True)
+        pointer = self.offset(Operand("%out", _GLOBAL), I64, number(I32, _SLOT * 64 + self.names))
+        self.make(value.type, f"atomicrmw {self.random.choice(_ATOMICS)} {pointer}, {value} {self._ordering()}", value)
+
+    def _own_atomic(self) -> None:
+        type = self.random.choice((I32, I32, I64, I16, I8))
+        value, pointer = self.pick(type, sure=True), self._at(self.output, _SLOT - 8)
+        if self.chance(0.25):
+            text = f"cmpxchg {pointer}, {self.pick(type, sure=True)}, {value} {self._ordering()} monotonic"
+            pair = self.make(types.struct([type, I1]), text, pointer, value)
+            self.keep(self.make(type, f"extractvalue {pair}, 0", pair))
         else:
-            pointer = self.offset(self.output, I8, number(I32, _SLOT - 4))
-            self.keep(self.make(I32, f"atomicrmw {kind} {pointer}, {value} {scope}", pointer, value))
+            kind = self.random.choice(_ATOMICS + _ORDERED_ATOMICS)
+            self.keep(self.make(type, f"atomicrmw {kind} {pointer}, {value} {self._ordering()}", pointer, value))
 
     def _call(self) -> None:
         count = self.random.choice((1, 2, 3, 3, 3, 12))

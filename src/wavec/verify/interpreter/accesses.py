@@ -34,7 +34,8 @@ def _place(context: Context, type: Type, pointer: Data, size: int, align: int = 
     if type.space == types.REGION or type.bits > 64:
         raise Unsupported(f"memory behind a {type.name}")
     lanes = np.flatnonzero(context.active) if lanes is None else lanes
-    return context.memory.place(type.space, context.known(pointer, "an address")[lanes], lanes, size, align)
+    addresses = context.widened(context.known(pointer, "an address")[lanes], type.space)
+    return context.memory.place(type.space, addresses, lanes, size, align)
 
 
 def _leaf_places(context: Context, value: Value, type: Type, pointer: Data) -> Iterator[tuple[Type, Place]]:
@@ -103,7 +104,7 @@ def _turns(place: Place) -> Iterator[Place]:
 
 def _own_effect(turn: Place) -> Array:
     """For an atomic whose order matters."""
-    return 512 + turn.lanes % 16384
+    return np.asarray(512 + turn.lanes % 16384)
 
 
 def _in_turn(context: Context, place: Place, type: Type, update: Callable[[Place, Data], None]) -> Data:

@@ -47,11 +47,15 @@ class Context:
     options: Options
     floats: FloatRules
     active: Array
+    high_address: int  # what the function puts above a 32-bit constant pointer
     segments: dict[str, int] = field(default_factory=dict)  # addresses, by the intrinsic that gives them
 
     def forbid(self, wrong: Array | None, reason: str) -> None:
         if wrong is not None and (lanes := wrong.any(axis=0) & self.active).any():
             raise Undefined(reason, np.flatnonzero(lanes))
+
+    def widened(self, bits: Array, space: int) -> Array:
+        return bits | np.uint64(self.high_address) if space == types.CONSTANT_32BIT else bits
 
     def known(self, data: Data, what: str) -> Array:
         """The bits of a scalar that must be known in the active lanes."""

@@ -54,6 +54,7 @@ class _Plan:
     """What is worked out once for a function."""
 
     def __init__(self, function: Function, options: Options) -> None:
+        self.high_address = int(function.attributes.get("amdgpu-32bit-address-high-bits", "0"), 0) << 32
         self.region = nested_order(function.blocks[0])
         self.floats = FloatRules(function, options)
         # Lanes that have left a block may still need these when others run it again.
@@ -76,6 +77,7 @@ class Machine:
         self.addresses: dict[str, int] = {}
         self.variable_cells: dict[str, Array] = {}
         self.dynamic_lds = 0  # its address, if the function uses it
+        self.alloca_bytes = 0  # in each lane
         self._functions: dict[int, Function] = {}
         self._plans: dict[Function, _Plan] = {}
         self._constants: dict[Value, Held] = {}
@@ -93,7 +95,7 @@ class Machine:
         if function not in self._plans:
             self._plans[function] = _Plan(function, self.options)
         plan = self._plans[function]
-        context = Context(self.launch, self.memory, self.options, plan.floats, active, self.segments)
+        context = Context(self.launch, self.memory, self.options, plan.floats, active, plan.high_address, self.segments)
         return _Frame(self, plan, context, depth).run(function, args)
 
     def constant(self, context: Context, value: Value) -> Held:
@@ -173,6 +175,7 @@ class Machine:
         offset = self._allocas.get((owner, depth)) if reusable else None
         if offset is None:
             offset = self._allocas[owner, depth] = self.memory.new_object(size)
+            self.alloca_bytes += size
         else:
             starts = PRIVATE_BASE + (np.flatnonzero(context.active) << 32) + offset
             cells = self.memory.cells_at(starts[:, None] + np.arange(size))

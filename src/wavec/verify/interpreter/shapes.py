@@ -101,7 +101,7 @@ def reinterpreted(data: Data, old: Type, new: Type) -> Data:
 def has_made_up_address(data: Data, type: Type) -> Array:
     """Where a pointer's bits are the interpreter's own choice."""
     if type.scalar.space in APERTURES:
-        return (data.bits != 0) & (data.bits != _LOW_WORD)
+        return np.asarray((data.bits != 0) & (data.bits != _LOW_WORD))
     return (data.bits >= STATIC_BASE) & (data.bits <= PRIVATE_BASE + _LOW_WORD)
 
 
@@ -110,7 +110,12 @@ def _pointer_to_integer(_context: Context, value: Value, pointer: Data) -> Data:
     return result.poisoned(has_made_up_address(pointer, value.args[0].type))
 
 
-def _cast_space(value: Value, bits: Array) -> Array:
+def _cast_space(context: Context, value: Value, pointer: Data) -> Data:
+    bits = context.widened(pointer.bits, value.args[0].type.scalar.space)
+    return Data(_in_new_space(value, bits)).poisoned(pointer.unsure())
+
+
+def _in_new_space(value: Value, bits: Array) -> Array:
     old, new = value.args[0].type.scalar, value.type.scalar
     if old.space in APERTURES:
         return np.where(bits == _LOW_WORD, np.uint64(0), bits + np.uint64(APERTURES[old.space]))
@@ -184,10 +189,10 @@ OPERATIONS: dict[int | str, Handler] = {
     ops.BITCAST: lambda _, value, data: reinterpreted(data, value.args[0].type, value.type),
     ops.PTRTOINT: _pointer_to_integer,
     ops.INTTOPTR: exact(lambda value, bits: wrapped(bits, value.type.scalar.bits)),
-    ops.ADDRSPACECAST: exact(_cast_space),
+    ops.ADDRSPACECAST: _cast_space,
     ops.PTRADD: exact(_add_to_pointer),
     ops.FREEZE: _first,  # frozen poison is still any value
-    "amdgcn.addrspacecast.nonnull": exact(_cast_space),
+    "amdgcn.addrspacecast.nonnull": _cast_space,
     "amdgcn.is.shared": _in_aperture(types.LOCAL),
     "amdgcn.is.private": _in_aperture(types.PRIVATE),
     "ptrmask": exact(_mask_pointer),

@@ -1,0 +1,36 @@
+"""The check's model of addresses and of the stack."""
+
+import pytest
+from support import checked
+
+import wavec
+
+NARROW_POINTER = """
+define i64 @f(ptr addrspace(6) inreg %p) "amdgpu-32bit-address-high-bits"="{high}" {{
+  %x = load i64, ptr addrspace(6) %p
+  %wide = addrspacecast ptr addrspace(6) %p to ptr addrspace(4)
+  %address = ptrtoint ptr addrspace(4) %wide to i64
+  %r = add i64 %x, %address
+  ret i64 %r
+}}
+"""
+
+LARGE_FRAME = """
+define i32 @f(i32 %x) {
+  %cells = alloca [6000 x i32], addrspace(5)
+  %last = getelementptr i32, ptr addrspace(5) %cells, i32 5999
+  store volatile i32 %x, ptr addrspace(5) %last
+  %r = load volatile i32, ptr addrspace(5) %last
+  ret i32 %r
+}
+"""
+
+
+def test_a_32_bit_pointer_takes_its_high_bits_from_the_function():
+    program = checked(NARROW_POINTER.format(high="0x12"), "gfx900")
+    assert wavec.check(NARROW_POINTER.format(high="0x13"), "gfx900", against=program).exit_status == 3
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100"])
+def test_the_stack_grows_with_the_allocas(mcpu):
+    checked(LARGE_FRAME, mcpu, trials=1)
