@@ -19,17 +19,21 @@ def simplify_offset(builder: Builder, value: Value) -> Value:
     if value.type.kind != POINTER or value.type.bits > 64:
         return builder.settle(value)
     whole = integer(value.type.bits)
-    offset = 0
+    offset, flags = 0, value.flags
     if base.op == ops.PTRADD and base.args[1].op == ops.CONST:
         offset = signed(base.args[1].imm, base.args[1].type.bits) * base.imm
-        base = base.args[0]
+        base, flags = base.args[0], flags & base.flags
     variable, addend = _without_constant(builder, index, whole)
     if base is value.args[0] and (variable is index or (variable is None and addend and value.imm == 1)):
         return builder.settle(value)
     if variable is not None:
         base = builder.make(ops.PTRADD, value.type, [base, variable], value.imm)
     offset += addend * value.imm
-    return builder.make(ops.PTRADD, value.type, [base, constant(whole, offset)], 1) if offset else base
+    if not offset:
+        return base
+    # Constants that were moved past a variable part may start from outside the object.
+    kept = ops.INBOUNDS | ops.NSW if variable is None and flags & ops.INBOUNDS else 0
+    return builder.make(ops.PTRADD, value.type, [base, constant(whole, offset)], 1, kept)
 
 
 def _without_constant(builder: Builder, index: Value, whole: Type) -> tuple[Value | None, int]:

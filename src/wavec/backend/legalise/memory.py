@@ -84,7 +84,10 @@ def describe(b: Lowering, original: Value) -> tuple[Access, Address]:
         access.order(Ordering(b, original.op, original.flags, original.text, space))
     address = address_of(pointer)
     if checks_base_alone(b.chip, space) and not is_non_negative(address.base):
-        address, access.has_valid_base = _from_valid_base(b, original.args[0]), True
+        address, access.has_valid_base = _from_valid_base(b, original.args[0], 0, MAX_OFFSET), True
+    elif space == types.FLAT and address.offset and b.chip.max_flat_offset:
+        # The base alone chooses between LDS, scratch and global memory, so it may not lie before its aperture.
+        address = _from_valid_base(b, original.args[0], b.chip.min_flat_offset, I32.mask)
     return access, address
 
 
@@ -96,12 +99,12 @@ def _legal_pointer(b: Lowering, pointer: Value) -> Value:
     return b.legal(pointer)
 
 
-def _from_valid_base(b: Lowering, pointer: Value) -> Address:
+def _from_valid_base(b: Lowering, pointer: Value, least: int, most: int) -> Address:
     """The address as a distance from a pointer into the same object."""
     distance = 0
     while pointer.op == ops.PTRADD and pointer.flags & (ops.INBOUNDS | ops.NUW) and pointer.args[1].op == ops.CONST:
         step = signed(pointer.args[1]) * pointer.imm
-        if not 0 <= step <= MAX_OFFSET - distance:
+        if not least <= distance + step <= most or (step < 0 and not pointer.flags & ops.INBOUNDS):
             break
         pointer, distance = pointer.args[0], distance + step
     return Address(summed(b, b.legal(pointer)), None, distance)

@@ -183,5 +183,7 @@ def private_base(b: Lowering, address: Address, is_valid: bool) -> Address:
 
 
 def _with_offset(b: Lowering, address: Address, space: int, most: int, is_valid: bool) -> Address:
-    may_fail = checks_base_alone(b.chip, space) and not is_valid and not is_non_negative(address.base)
+    may_fail = checks_base_alone(b.chip, space) and (
+        address.offset < 0 or not (is_valid or is_non_negative(address.base))
+    )
     return address.within(b, 0, 0 if may_fail else most)

@@ -1,0 +1,65 @@
+"""Where the hardware judges an address by its base alone, the base must be as good as the whole address."""
+
+import numpy as np
+import pytest
+from support import instructions
+
+import wavec
+
+# Each reads word 0 of the array, which starts its aperture. %p points at word `start`, and %i is `index`.
+WALKS = {
+    "backwards": (1, 0, "%r = getelementptr inbounds i32, ptr %p, i64 -1"),
+    "constant first": (
+        0,
+        -16,
+        "%q = getelementptr inbounds i32, ptr %p, i64 16\n%r = getelementptr inbounds i32, ptr %q, i32 %i",
+    ),
+    "constant in the index": (0, -3, "%j = add nsw i32 %i, 3\n%r = getelementptr inbounds i32, ptr %p, i32 %j"),
+    "from outside": (-2, 0, "%r = getelementptr i32, ptr %p, i64 2"),
+}
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201"])
+@pytest.mark.parametrize("walk", WALKS)
+def test_a_flat_access_to_the_start_of_lds(mcpu, walk):
+    start, index, steps = WALKS[walk]
+    source = f"""
+@array = internal addrspace(3) global [32 x i32] poison
+define i32 @read(ptr %p, i32 %i) noinline {{
+  {steps}
+  %v = load i32, ptr %r
+  ret i32 %v
+}}
+define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+  store i32 77, ptr addrspace(3) @array
+  %p = getelementptr i32, ptr addrspacecast (ptr addrspace(3) @array to ptr), i64 {start}
+  %v = call i32 @read(ptr %p, i32 {index})
+  store i32 %v, ptr addrspace(1) %out
+  ret void
+}}"""
+    out = np.zeros(1, np.uint32)
+    wavec.run(wavec.compile(source, mcpu, verify=True), "k", 1, 1, [out])
+    assert out[0] == 77
+
+
+def test_a_flat_access_within_its_object_keeps_the_offset():
+    source = (
+        "define i32 @f(ptr %p) {\n%q = getelementptr inbounds i32, ptr %p, i64 5\n"
+    source += "%v = load i32, ptr %q\nret i32 %v\n}"
+    )
+    assert instructions(wavec.compile(source, "gfx900")) == ["flat_load_dword v0, v[0:1] offset:20"]
+
+
+@pytest.mark.parametrize(("mcpu", "space"), [("gfx600", 3), ("gfx803", 5), ("gfx942", 5), ("gfx1100", 5)])
+def test_a_step_back_leaves_no_negative_base(mcpu, space):
+    source = f"""
+define i32 @f(i32 %i) {{
+  %j = and i32 %i, 252
+  %p = inttoptr i32 %j to ptr addrspace({space})
+  %q = getelementptr inbounds i32, ptr addrspace({space}) %p, i32 -1
+  %v = load i32, ptr addrspace({space}) %q
+  ret i32 %v
+}}"""
+    code = instructions(wavec.compile(source, mcpu, verify=True))
+    assert "offset" not in code[-1]
+    assert any("-4" in line for line in code)
