@@ -13,6 +13,7 @@ from wavec.options import Options
 
 SHADER_CONVENTIONS: Final = ("amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_cs", "amdgpu_hs", "amdgpu_ls", "amdgpu_es")
 DENORMAL_MODES: Final = ("ieee", "preserve-sign", "positive-zero", "dynamic")
+INHERITED: Final = 4  # in `Target.denormals`: the caller's mode applies, and may flush what the other bits keep
 _FLUSHING: Final = ("preserve-sign", "positive-zero")
 
 
@@ -22,7 +23,12 @@ class Target:
         self.chip = _chip_for(function, options.chip)
         self.options = options
         self.is_shader = function.convention in SHADER_CONVENTIONS
+        general, single = _denormal_settings(function, options)
         self.mode = _float_mode(function, options, self.is_shader)
+        self.mode.f16_f64_denormals, self.mode.f32_denormals = _kept_denormals(general), _kept_denormals(single)
+        is_called = not (self.is_shader or function.is_kernel)
+        self.f32_inherited = INHERITED if is_called and "dynamic" in single else 0
+        self.f16_f64_inherited = INHERITED if is_called and "dynamic" in general else 0
         self.required_size = numbers_of(function, function.metadata.get("reqd_work_group_size", []))
         sizes = numbers_in(function, "amdgpu-flat-work-group-size")
         self.max_workgroup_size = min(sizes[1], 1024) if len(sizes) == 2 and 0 < sizes[0] <= sizes[1] else 1024
@@ -30,7 +36,9 @@ class Target:
             self.max_workgroup_size = min(1024, self.required_size[0] * self.required_size[1] * self.required_size[2])
 
     def denormals(self, type: Type) -> int:
-        return self.mode.f32_denormals if type.scalar is F32 else self.mode.f16_f64_denormals
+        if type.scalar is F32:
+            return self.mode.f32_denormals | self.f32_inherited
+        return self.mode.f16_f64_denormals | self.f16_f64_inherited
 
     def max_workitem_id(self, dimension: int) -> int:
         return (self.required_size[dimension] if len(self.required_size) == 3 else self.max_workgroup_size) - 1
@@ -78,17 +86,18 @@ def _chip_for(function: Function, chip: Chip) -> Chip:
         raise CompileError(f"@{function.name} cannot be compiled: {error}", function.position) from None
 
 
-def _float_mode(function: Function, options: Options, is_shader: bool) -> FloatMode:
+def _denormal_settings(function: Function, options: Options) -> tuple[str, str]:
+    """That of half and double, and that of float."""
     attributes = function.attributes
     general = attributes.get("denormal-fp-math", options.denormal_fp_math)
     for name in ("denormal-fp-math", "denormal-fp-math-f32"):
         if not is_denormal_mode(attributes.get(name)):
             raise CompileError(f'"{name}" takes {", ".join(DENORMAL_MODES)}', function.position)
-    mode = FloatMode()
-    mode.f16_f64_denormals = _kept_denormals(general)
-    mode.f32_denormals = _kept_denormals(
-        attributes.get("denormal-fp-math-f32", options.denormal_fp_math_f32) or general
-    )
+    return general, attributes.get("denormal-fp-math-f32", options.denormal_fp_math_f32) or general
+
+
+def _float_mode(function: Function, options: Options, is_shader: bool) -> FloatMode:
+    attributes, mode = function.attributes, FloatMode()
     if options.chip.has_ieee_mode:
         mode.ieee = attributes.get("amdgpu-ieee", "false" if is_shader else "true") == "true"
         mode.dx10_clamp = attributes.get("amdgpu-dx10-clamp", "true") == "true"

@@ -32,9 +32,10 @@ from wavec.backend.legalise.reals import (
 )
 from wavec.backend.legalise.roots import ONE_ULP, reciprocal_root
 from wavec.ir import ops
-from wavec.ir.types import BF16, F16, F32, F64, I1, Type
+from wavec.ir.types import BF16, F16, F32, F64, I1, I32, Type
 from wavec.ir.values import Value
 from wavec.optimise.builder import word
+from wavec.target import INHERITED
 
 _PRODUCT_ULPS: Final = 25  # of a product with an estimated reciprocal, in tenths
 # Fields of the MODE register, as s_setreg names them.
@@ -185,23 +186,34 @@ def _last_step(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) 
 
 
 def _last_step_in_place(b: Lowering, n: Value, d: Value, inverse: Value, is_close: bool) -> list[Value]:
-    """The same while the mode is changed. The residuals cannot be moved or shared, and the mode is then put back."""
+    """The same while the mode is changed, where the residuals cannot be moved or shared."""
     type, name, negated = n.type, f"v_fma_f{n.type.bits}", minus(b, d)
     quotient = b.binary(ops.FMUL, n, inverse)
     residual = b.issue(b.instruction(name), type, [negated, quotient, n])
     if not is_close:
         quotient = b.issue(b.instruction(name), type, [residual, inverse, quotient])
         residual = b.issue(b.instruction(name), type, [negated, quotient, n])
-    _set_denormals(b, type, b.target.denormals(type))
     return [residual, inverse, quotient]
 
 
-def _set_denormals(b: Lowering, type: Type, setting: int) -> None:
-    if b.has("s_denorm_mode"):
-        single, double = (setting, b.target.denormals(F64)) if type is F32 else (b.target.denormals(F32), setting)
-        b.effect("s_denorm_mode", [word(single | double << 2)])
+def _denormal_field(type: Type) -> Value:
+    return word(_SINGLE_DENORMALS if type is F32 else _DOUBLE_DENORMALS)
+
+
+def _current_denormals(b: Lowering, type: Type) -> Value:
+    if b.target.denormals(type) & INHERITED:
+        return b.issue(b.instruction("s_getreg_b32"), I32, [_denormal_field(type)], ops.READS)
+    return word(b.target.denormals(type))
+
+
+def _set_denormals(b: Lowering, type: Type, setting: Value) -> None:
+    other = b.target.denormals(F64 if type is F32 else F32)
+    if setting.op != ops.CONST:
+        b.effect("s_setreg_b32", [_denormal_field(type), setting])
+    elif b.has("s_denorm_mode") and not other & INHERITED:  # it sets both fields
+        b.effect("s_denorm_mode", [word(setting.imm | other << 2 if type is F32 else other | setting.imm << 2)])
     else:
-        b.effect("s_setreg_imm32_b32", [word(_SINGLE_DENORMALS if type is F32 else _DOUBLE_DENORMALS), word(setting)])
+        b.effect("s_setreg_imm32_b32", [_denormal_field(type), setting])
 
 
 def _refinements(type: Type) -> int:
@@ -212,9 +224,10 @@ def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
     name = f"v_div_scale_f{x.type.bits}"
     d, n = b.machine(name, x.type, [y, y, x]), b.machine(name, x.type, [x, y, x])
     flushes = b.target.denormals(x.type) != KEEPS_BOTH
+    mode = _current_denormals(b, x.type)
     if flushes:  # a residual may be denormal
         _refined(b, d, 0)  # started first, so that the change of mode hides its latency
-        _set_denormals(b, x.type, KEEPS_BOTH)
+        _set_denormals(b, x.type, word(KEEPS_BOTH))
     if x.type is F64 and b.chip.has_div_scale_bug:
         kept_x, kept_y = (b.compare(ops.EQ, top_word(b, old), top_word(b, new)) for old, new in ((x, n), (y, d)))
         is_scaled = b.binary(ops.XOR, kept_x, kept_y)
@@ -227,8 +240,10 @@ def _of_scaled(b: Lowering, x: Value, y: Value, type: Type) -> Value:
         inverse, is_close = with_top_word(b, known, top), type is BF16
     else:
         inverse, is_close = _refined(b, d, _refinements(type)), type is not F32 or abs(number_of(x)) == 1
-    last_step = _last_step_in_place if flushes else _last_step
-    return hardware(b, "div_fmas", [*last_step(b, n, d, inverse, is_close), is_scaled])
+    operands = (_last_step_in_place if flushes else _last_step)(b, n, d, inverse, is_close)
+    if flushes:
+        _set_denormals(b, x.type, mode)
+    return hardware(b, "div_fmas", [*operands, is_scaled])
 
 
 def _of_mantissas(b: Lowering, x: Value, y: Value, type: Type) -> Value:
