@@ -53,7 +53,8 @@ def _setting_limits(chip: Chip) -> dict[str, int]:
     for name, (_, _, width, first, last) in FIELDS.items():
         if first <= chip.generation <= last and name not in DERIVED_FIELDS:
             limits[name] = (1 << width) - 1
-    limits |= {"next_free_vgpr": chip.vgprs_for_waves(1), "next_free_sgpr": max(chip.max_sgprs, 102)}
+    limits["next_free_vgpr"] = chip.vgprs_for_waves(1)
+    limits["next_free_sgpr"] = max(chip.max_sgprs, 104 if chip.generation < 8 else 102)
     limits["accum_offset"] = 256
     if not chip.has_unified_registers:
         for name in (

@@ -84,6 +84,8 @@ def sum_resources(module: MachineModule) -> list[Resources]:
         if resources.function.kind == CALLABLE:
             callables = callables or Resources(resources.function)
             callables.add_registers(resources)
+            if any(name not in by_name for name in resources.function.callees + resources.function.tail_callees):
+                callables.calls_unknown = True
     for resources in everything:
         if resources.function.kind != CALLABLE:
             if resources.function.callees:
@@ -117,6 +119,7 @@ def _allow_for_the_unknown(resources: Resources, callables: Resources | None) ->
     """A cycle or a pointer may lead to any function here, and an unknown callee may use all that it is allowed."""
     if callables is not None and (resources.recursive or resources.calls_unknown):
         resources.add_registers(callables)
+        resources.calls_unknown = resources.calls_unknown or callables.calls_unknown
     if resources.calls_unknown:
         chip = resources.function.chip
         allowed = _vector_budget(chip, chip.max_workgroup_size)

@@ -155,7 +155,7 @@ class Chip:
         self.max_vgprs = 256
         self.max_agprs = 256 if self.has_agprs else 0
         # s0 up to here may be allocated; VCC, FLAT_SCRATCH and XNACK_MASK come on top.
-        self.max_sgprs = 106 if generation >= 10 else 104 if generation < 8 else 90 if self.has_sgpr_init_bug else 102
+        self.max_sgprs = 106 if generation >= 10 else 100 if generation < 8 else 90 if self.has_sgpr_init_bug else 102
         self.sgpr_encoding_granule = 8
         wide = 2 if self.wave_size == 32 else 1
         self.vgpr_encoding_granule = 8 if cdna2 else 4 * wide
