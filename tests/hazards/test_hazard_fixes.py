@@ -49,7 +49,6 @@ NEEDED = [
     ("gfx1201", "v0 = v_mov_b32 vcc_lo|vcc_lo = s_mov_b32 0|s_cbranch_vccz bb1|bb1:", "s_wait_alu 0xfffe"),
 ]
 NOT_NEEDED = [
-    ("gfx700", f"{READ_LANE}|buffer_store_b32 off, s[0:3], 0, v1"),
     ("gfx1030", f"{READ_LANE}|{STORE}|s0 = s_mov_b32 0"),
     ("gfx900:xnack-", "v0 = global_load_b32 v[2:3], off|v2 = global_load_b32 v[4:5], off"),
     ("gfx942", f"{MFMA}|{MFMA}"),
@@ -110,3 +109,15 @@ def test_a_wide_shift_on_gfx90a_does_not_take_its_amount_from_the_last_vgpr():
             assert (values, instruction.srcs[0].register != 263) == (["v7", "v0"], True)
             registers.update({instruction.defs[0].register: "low", instruction.defs[0].register + 1: "high"})
     assert list(registers.values()) == ["v0", "v1", "v2", "v3", "v4", "v5", "low", "high"]
+
+
+@pytest.mark.parametrize("mcpu", ["gfx600", "gfx700"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{READ_LANE}|v1 = buffer_load_b32 off, s[0:3], 0", "s_nop 4 > buffer_load_b32"),
+        ("m0 = s_mov_b32 0|s_sendmsg 1", "s_nop 0 > s_sendmsg"),
+    ],
+)
+def test_the_oldest_chips_get_the_wait_states_that_llvm_omits(mcpu, text, expected):
+    assert added_by(fix_hazards, function_for(mcpu, text)) == [expected]

@@ -95,8 +95,10 @@ def general_distances() -> list[Distance]:
 
 
 def distances_that_llvm_omits() -> list[Distance]:
-    """The manuals ask for these, so wavec keeps to them. The check does not, since LLVM's code has to pass it."""
+    """The manuals or Mesa ask for these. wavec keeps to them; the check does not, since LLVM's code has to pass."""
     return [
+        Distance("600-799", VALU_SGPR, t.VMEM, READ, "5", "vector memory reads an SGPR that the VALU wrote"),
+        Distance("600-799", SALU_M0, t.SENDS_M0, ANYWHERE, "1", "a message or GDS reads an M0 that the SALU wrote"),
         Distance("910-999", DOT, t.MFMA, READ | WRITTEN, "3", "a dot product is used"),
         Distance("900-999", SALU_M0, t.INTERPOLATE, ANYWHERE, "1", "the index is an M0 that the SALU wrote"),
     ]
