@@ -7,6 +7,7 @@ import pytest
 from check_helpers import function, kernel
 
 import wavec
+from wavec.assembler.assemble import assemble
 from wavec.cli.main import run_command
 from wavec.reader import read_module
 from wavec.verify.generator import random_kernel
@@ -167,3 +168,11 @@ def test_fuzzing_finds_a_wrong_compiler(folder, capsys):
     flags = ["--mcpu", "gfx942", "--count", "6", "--compiler", compiler]
     assert run_command(["fuzz", *flags, "--show", "0"]) == 3
     assert "wrong: a value differs" in capsys.readouterr().out
+
+
+def test_a_missing_wait_on_a_path_that_no_input_takes():
+    text = wavec.compile(ADD, "gfx942").assembly()
+    untaken = "s_cbranch_execnz .Ldone\ns_load_dword s0, s[0:1], 0\ns_mov_b32 s1, s0\n.Ldone:\ns_endpgm"
+    report = wavec.check(ADD, "gfx942", against=assemble(text.replace("s_endpgm", untaken).encode()))
+    assert report.exit_status == 3
+    assert "on some path of k" in str(report) and "lgkmcnt(0)" in str(report)

@@ -10,6 +10,8 @@ from numbers import Integral
 
 from wavec import emulator
 from wavec.api import Compilation, compile_text, declared_processor
+from wavec.emit.elf import ElfFile
+from wavec.emit.elf_reader import read_elf
 from wavec.errors import UsageError
 from wavec.ir.module import Function, Module
 from wavec.isa.chips import find_chip
@@ -18,9 +20,11 @@ from wavec.program import Program
 from wavec.quoting import to_bytes
 from wavec.reader import read_module
 from wavec.suggest import did_you_mean
+from wavec.target import Target
 from wavec.verify.emulated import run_on_emulator
 from wavec.verify.interpreter.launch import Extent
 from wavec.verify.search import AGREES, DIFFERS, NOT_JUDGED, Request, Search, Verdict, reachable
+from wavec.verify.static import check_symbol
 
 Shape = int | Sequence[int]
 _MOST_WORK_ITEMS = 1 << 16
@@ -111,10 +115,12 @@ def check_text(
         raise UsageError(f"the object is for {executable.chip().name}, not for {options.chip.name}")
     functions = _chosen(module, request)
     called = {callee for function in functions for callee in reachable(module, function)[1:]}
-    verdicts = []
+    file, verdicts = read_elf(code), []
     for function in functions:
         if function.name in executable.symbols:
             verdict = Search(module, function, options, request, partial(run_on_emulator, code)).verdict()
+            if verdict.outcome != DIFFERS:
+                verdict = _objection_to(file, module, function, options) or verdict
         else:
             verdict = Verdict(function.name, NOT_JUDGED, "the object does not define it")
         # What needs its callers to set the scene, or was inlined away, is checked through them.
@@ -122,6 +128,15 @@ def check_text(
         if verdict.outcome != NOT_JUDGED or not (function in called or is_private):
             verdicts.append(verdict)
     return Report(verdicts)
+
+
+def _objection_to(file: ElfFile, module: Module, function: Function, options: Options) -> Verdict | None:
+    """A missing wait or hazard fix counts even on a path that no trial took."""
+    wave_size = Target(function, options).chip.wave_size
+    for each in reachable(module, function):
+        for objection in check_symbol(file, each.name, wave_size):
+            return Verdict(function.name, DIFFERS, f"on some path of {each.name}, {objection}")
+    return None
 
 
 def _chosen(module: Module, request: Request) -> list[Function]:

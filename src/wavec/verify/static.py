@@ -30,6 +30,13 @@ def check_code(code_object: bytes, chip: Chip | None = None) -> list[Objection]:
     return [objection for function in decode_functions(code_object, chip) for objection in check_function(function)]
 
 
+def check_symbol(file: ElfFile, name: str, wave_size: int) -> list[Objection]:
+    """The objections to one function, if the file defines it."""
+    chip = chip_for_elf_flags(file.flags, wave_size)
+    symbols = [symbol for symbol in file.symbols if symbol.name == name]
+    return [objection for function in _decode_symbols(symbols, chip) for objection in check_function(function)]
+
+
 def check_function(function: MachineFunction) -> list[Objection]:
     """The objections to a function whose registers are allocated, at most one for each instruction."""
     return list({id(objection.consumer): objection for objection in objections(function)}.values())
@@ -63,9 +70,12 @@ def objections(function: MachineFunction) -> Iterator[Objection]:
 def decode_functions(code_object: bytes, chip: Chip | None = None) -> list[MachineFunction]:
     """The functions of an ELF file as blocks, each labelled with its address. One that never returns is a kernel."""
     file = read_elf(code_object)
-    chip = chip or chip_for_elf_flags(file.flags, _wave_size(file))
+    return _decode_symbols(file.symbols, chip or chip_for_elf_flags(file.flags, _wave_size(file)))
+
+
+def _decode_symbols(symbols: list[Symbol], chip: Chip) -> list[MachineFunction]:
     functions = []
-    for symbol in file.symbols:
+    for symbol in symbols:
         if symbol.type == elf.STT_FUNC and symbol.size and symbol.section is not None:
             code = _decode(symbol.section.content, symbol.offset, symbol.offset + symbol.size, chip)
             functions.append(_function_of(symbol, code, chip))
