@@ -43,10 +43,12 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
 
 
 def test_a_flat_access_within_its_object_keeps_the_offset():
-    source = (
-        "define i32 @f(ptr %p) {\n%q = getelementptr inbounds i32, ptr %p, i64 5\n"
-    source += "%v = load i32, ptr %q\nret i32 %v\n}"
-    )
+    source = """
+define i32 @f(ptr %p) {
+  %q = getelementptr inbounds i32, ptr %p, i64 5
+  %v = load i32, ptr %q
+  ret i32 %v
+}"""
     assert instructions(wavec.compile(source, "gfx900")) == ["flat_load_dword v0, v[0:1] offset:20"]
 
 
