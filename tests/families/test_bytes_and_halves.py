@@ -89,3 +89,58 @@ def test_random_work_on_parts_of_words(mcpu):
         ]
         lines.append("\n".join(steps).replace("%w", f"%t{tree}."))
     checked(kernel("\n".join([*lines, "ret void"])), mcpu, trials=3)
+
+
+def dot_product(bits, extension, order):
+    vector, lines = f"<{32 // bits} x i{bits}>", ["%s0 = add i32 %c, 0"]
+    lines += [f"%{name}s = bitcast i32 %{name} to {vector}" for name in "ab"]
+    for step, index in enumerate(order):
+        for name in "ab":
+            lines.append(f"%{name}{step} = extractelement {vector} %{name}s, i32 {index}")
+            lines.append(f"%{name}w{step} = {extension} i{bits} %{name}{step} to i32")
+        lines.append(f"%p{step} = mul i32 %aw{step}, %bw{step}\n%s{step + 1} = add i32 %p{step}, %s{step}")
+    return function("i32", "i32 %a, i32 %b, i32 %c", "\n".join([*lines, f"%r = add i32 %s{len(order)}, 0"]))
+
+
+@pytest.mark.parametrize("mcpu", ["gfx906", "gfx942", "gfx1030"])
+@pytest.mark.parametrize("extension", ["zext", "sext"])
+@pytest.mark.parametrize("order", [[1, 0], [2, 0, 3, 1], range(8)])
+def test_dot_products(mcpu, extension, order):
+    (line,) = instructions(checked(dot_product(32 // len(order), extension, order), mcpu))
+    assert line.startswith(f"v_dot{len(order)}_")
+
+
+@pytest.mark.parametrize(("order", "dots"), [([0, 1, 2, 3], 1), ([0, 1, 2], 0), ([0, 1, 1, 3], 0)])
+def test_a_dot_product_takes_each_byte_once(order, dots):
+    assert opcodes(checked(dot_product(8, "sext", order), "gfx1100"))["v_dot4_i32_iu8"] == dots
+
+
+def test_logic_on_three_words_is_one_truth_table():
+    body = "%x = xor i32 %a, %b\n%n = xor i32 %c, -1\n%y = or i32 %n, %a\n%r = and i32 %x, %y"
+    assert opcodes(checked(function("i32", "i32 %a, i32 %b, i32 %c", body), "gfx950")) == {"v_bitop3_b32": 1}
+
+
+@pytest.mark.parametrize("mcpu", ["gfx700", "gfx1100"])
+@pytest.mark.parametrize("vector", ["<4 x i8>", "<2 x half>", "<3 x i16>", "<8 x i8>", "<16 x i8>", "<8 x half>"])
+def test_variable_index_into_packed_elements(mcpu, vector):
+    count, element = vector.strip("<>").split(" x ")
+    body = f"""%v = load {vector}, ptr addrspace(1) %ins
+%from = urem i32 %x, {count}
+%to = urem i32 %lane, {count}
+%e = extractelement {vector} %v, i32 %from
+%w = insertelement {vector} %v, {element} %e, i32 %to
+%place = getelementptr {vector}, ptr addrspace(1) %outs, i32 %lane
+store {vector} %w, ptr addrspace(1) %place
+ret void"""
+    assert opcodes(checked(kernel(body), mcpu))["v_cndmask_b32"] < int(count)
+
+
+def test_scalar_logic_and_moves_fill_pairs():
+    source = """define amdgpu_kernel void @k(ptr addrspace(1) %out, i64 %a, i64 %b) {
+%r = xor i64 %a, %b
+%s = shl i64 %r, %b
+store i64 %s, ptr addrspace(1) %out
+ret void
+}"""
+    used = opcodes(checked(source, "gfx942"))
+    assert (used["s_xor_b64"], used["v_mov_b64"]) == (1, 1)
