@@ -1,7 +1,7 @@
 """Valid or not, IR is compiled or refused at a place. It never causes an internal error or grows without bound."""
 
 import pytest
-from support import kernel
+from support import checked, kernel
 
 import wavec
 from wavec.optimise import builder, inline
@@ -73,6 +73,15 @@ def test_growth_is_bounded(monkeypatch):
 def test_a_constant_private_address_needs_no_frame(mcpu):
     program = wavec.compile(kernel("store volatile i32 %x, ptr addrspace(5) null\nret void"), mcpu, verify=True)
     assert "store" in program.assembly()
+
+
+def test_a_chip_without_flat_instructions_sets_up_no_flat_scratch():
+    body = """
+    %flat = addrspacecast ptr addrspace(1) %in to ptr
+    %is = call i1 @llvm.amdgcn.is.private(ptr %flat)
+    store i1 %is, ptr addrspace(1) %out
+    ret void"""
+    checked(kernel(body), "gfx600")
 
 
 def test_kinds_are_given_for_real_intrinsics_and_their_operands():

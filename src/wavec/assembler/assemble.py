@@ -106,7 +106,7 @@ class _Pass:
             assemble_instruction(word, rest, self.symbols)
         elif word not in _REMARKS and not word.startswith(".cfi_"):
             self.directive(word, split_operands(rest))
-        if self.builder.section.type == elf.SHT_NOBITS and len(self.builder.out):
+        if self.builder.section.type == elf.SHT_NOBITS and (len(self.builder.out) or self.builder.section.relocations):
             raise CompileError(f"{self.builder.section.name} holds only zeros")
 
     def kernel_setting(self, kernel: KernelBlock, statement: Statement) -> None:

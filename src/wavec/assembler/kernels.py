@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from wavec.assembler.statements import Statement
@@ -77,7 +78,7 @@ def parse_metadata(text: str) -> dict[str, Any]:
         loader = yaml.SafeLoader(raw)
         loader.yaml_constructors = {**loader.yaml_constructors, "!str": yaml.SafeLoader.construct_yaml_str}  # type: ignore[misc]
         document = loader.get_single_data()
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # the last three for a wrong tag
         raise CompileError(f"the metadata is not YAML: {' '.join(str(error).split())}") from None
     if not isinstance(document, dict):
         raise CompileError("the metadata is not a map")
@@ -89,7 +90,8 @@ def _checked(value: Any) -> Any:
         return {_key(key): _checked(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_checked(item) for item in value]
-    if not (isinstance(value, str) or (isinstance(value, int) and -(1 << 63) <= value < 1 << 64)):
+    is_text = isinstance(value, str) and not re.search("[\ud800-\udc7f\udd00-\udfff]", value)  # the rest are bytes
+    if not (is_text or (isinstance(value, int) and -(1 << 63) <= value < 1 << 64)):
         raise CompileError(f"the metadata cannot hold {value!r}")
     return value
 

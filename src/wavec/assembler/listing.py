@@ -63,6 +63,8 @@ def _pieces(section: Section, symbols: list[Symbol], chip: Chip) -> Iterator[tup
         data_end = at + _MESA_HEADER_SIZE if at in headers else data_end
         try:
             instruction, size = decode(section.content, at, chip) if at >= data_end else (None, 4)
+            if instruction is not None:
+                format_instruction(instruction, chip)  # some bits decode to operands that assembly cannot express
         except Error:
             instruction, size = None, 4
         yield at, at + size, instruction

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
 
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
+from wavec.errors import CompileError
 from wavec.quoting import to_bytes
+
+_MAX_SECTIONS: Final = 30_000  # with a table of relocations for each, their numbers still fit in 16 bits
 
 
 @final
@@ -63,6 +66,8 @@ def _move_addends_into_place(file: ElfFile) -> None:
 
 
 def number_sections(sections: list[Section]) -> None:
+    if len(sections) > _MAX_SECTIONS:
+        raise CompileError(f"an object may have at most {_MAX_SECTIONS} sections")
     for index, section in enumerate(sections):
         section.index = index + 1
 
@@ -91,8 +96,13 @@ def _write_symbol(out: BytesWriter, symbol: Symbol, strings: StringTable) -> Non
     out.append(symbol.visibility)
     section = symbol.section
     write_u16_le(out, section.index if section is not None else elf.SHN_ABS if symbol.absolute else 0)
-    write_i64_le(out, symbol.address)
+    _write_wrapped(out, symbol.address)
     write_i64_le(out, symbol.size)
+
+
+def _write_wrapped(out: BytesWriter, number: int) -> None:
+    """Users' offsets count modulo 2**64."""
+    out.write((number % (1 << 64)).to_bytes(8, "little"))
 
 
 def relocation_table(name: str, flags: int, relocations: list[Relocation], has_addends: bool = True) -> Section:
@@ -102,7 +112,7 @@ def relocation_table(name: str, flags: int, relocations: list[Relocation], has_a
         write_u32_le(out, relocation.type)
         write_u32_le(out, relocation.symbol.index)
         if has_addends:
-            write_i64_le(out, relocation.addend)
+            _write_wrapped(out, relocation.addend)
     prefix, type = (".rela", elf.SHT_RELA) if has_addends else (".rel", elf.SHT_REL)
     table = Section(prefix + name, type, flags, 8, out.getvalue())
     table.entry_size = elf.RELOCATION_SIZE if has_addends else elf.RELOCATION_SIZE - 8

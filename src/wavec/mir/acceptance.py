@@ -6,6 +6,8 @@ from typing import Final
 
 from wavec.emit.elf import RELOCATION_TYPES
 from wavec.errors import CompileError, InternalError
+from wavec.isa.chips import Chip
+from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import PSEUDO
 from wavec.isa.operands import SYMBOL
 from wavec.mir.function import Datum, MachineFunction, MachineModule
@@ -26,6 +28,11 @@ _RANGES: Final = {
     "live_lanes": (-1, 105),
     "initial_lanes": (-1, (1 << 64) - 1),
     "lane_count_input": (-1, 105),
+    **dict.fromkeys(("neg", "abs", "op_sel", "op_sel_hi"), (0, 15)),
+    "omod": (0, 3),
+    "cache": (0, 255),
+    "offset": (-(1 << 31), (1 << 32) - 1),
+    "alias": (-(1 << 31), (1 << 31) - 1),
     "table_address_high": (-1, (1 << 32) - 1),
 }
 
@@ -37,7 +44,12 @@ def check_machine_module(module: MachineModule, is_final: bool) -> None:
     for datum in module.data:
         _check_datum(datum)
     for function in module.functions:
+        if not function.blocks:
+            raise CompileError(f"'{function.name}' has no code", function.position)
         _check_properties(function)
+        for block in function.blocks:
+            for instruction in block.instructions:
+                _check_instruction(instruction, function.chip)
         if is_final:
             _check_final(function)
         try:
@@ -51,11 +63,24 @@ def _check_properties(function: MachineFunction) -> None:
         if name not in SYSTEM_INPUTS and name not in dict(USER_INPUTS):
             raise CompileError(f"unknown input '{name}'", function.position)
     for holder in (function, function.interface, function.interface.mode):
-        for name in property_names(holder):
-            value = getattr(holder, name)
-            low, high = _RANGES.get(name, (0, (1 << 31) - 1))
-            if isinstance(value, int) and not low <= value <= high:
-                raise CompileError(f"{name} must be from {low} to {high}", function.position)
+        _check_ranges(holder, function.position)
+
+
+def _check_ranges(holder: object, position: int) -> None:
+    for name in property_names(holder):
+        value = getattr(holder, name)
+        low, high = _RANGES.get(name, (0, (1 << 31) - 1))
+        if isinstance(value, int) and not low <= value <= high:
+            raise CompileError(f"{name} must be from {low} to {high}", position)
+
+
+def _check_instruction(instruction: Instruction, chip: Chip) -> None:
+    _check_ranges(instruction, instruction.position)
+    second = instruction.dual
+    if second is not None:
+        _check_ranges(second, instruction.position)
+        if not (chip.has_dual_issue and 0 <= instruction.opcode.dual_number < 16 and second.opcode.dual_number >= 0):
+            raise CompileError(f"{chip.name} cannot issue these two together", instruction.position)
 
 
 def _check_datum(datum: Datum) -> None:

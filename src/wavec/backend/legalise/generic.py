@@ -24,6 +24,8 @@ def _collected(type: Type, elements: list[Value]) -> Value:
 
 
 def _by_formula(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if "div.fix" in call.text and call.type.scalar.bits > 32:  # its division needs a loop, and so new blocks
+        b.refuse(f"llvm.{call.text} of {call.type.name}")
     formula = INTEGER_FORMULAS[call.text]
     types = call.type.members if call.type.kind == STRUCT else [call.type]
     pairs = zip(elements_of(b, args[0]), elements_of(b, args[1]), strict=True)

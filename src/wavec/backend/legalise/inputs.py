@@ -144,7 +144,8 @@ def _is_pair_in(first: int, registers: list[int]) -> bool:
 
 def aperture(b: Lowering, space: int) -> Value:
     """The upper word of flat pointers into LDS or scratch."""
-    if space == types.PRIVATE and b.output.kind == KERNEL and not b.chip.has_architected_flat_scratch:
+    sets_up_flat_scratch = b.output.kind == KERNEL and b.chip.has_flat and not b.chip.has_architected_flat_scratch
+    if space == types.PRIVATE and sets_up_flat_scratch:
         b.forced_inputs.append("flat_scratch_init")
     if b.chip.has_aperture_registers:
         source = Value(ops.INPUT, I64, [], SHARED_BASE if space == types.LOCAL else PRIVATE_BASE)
