@@ -145,9 +145,10 @@ class Machine:
         defs, srcs, flags = instruction.defs, instruction.srcs, instruction.opcode.flags
         if name == "s_cmp_lt_u32":
             self.scc = int(self.number(srcs[0]) < self.number(srcs[1]))
-        elif name == "v_cmp_lt_u32":
+        elif name in ("v_cmp_lt_u32", "v_cmpx_lt_u32"):
             below = [lane for lane in self.lanes() if self.number(srcs[0], lane) < self.number(srcs[1], lane)]
-            self.set_number(defs[0], sum(1 << lane for lane in below))
+            for result in defs + [self.exec] * ("cmpx" in name):
+                self.set_number(result, sum(1 << lane for lane in below))
         elif name in ("p_call", "s_swappc_b64"):
             self.call(instruction)
         elif name in ("s_endpgm", "p_return", "s_setpc_b64"):

@@ -16,7 +16,7 @@ _NEAR_LATENCY: Final = 50  # of LDS and scalar loads
 _ALU_LATENCY: Final = 2  # from gfx10 on
 _TRANSCENDENTAL_LATENCY: Final = 6
 _MASK_LEAD: Final = 2  # nodes by which a compare goes ahead of its place
-_MATRIX_INPUT_LATENCY: Final = 2
+_EARLY_READ_LATENCY: Final = 2  # of the sources of matrix and DPP instructions
 _SHORT_STALL: Final = 20
 
 # These bound the work for each node, so that time grows linearly.
@@ -219,13 +219,14 @@ def _feeds(pred: Node, node: Node) -> bool:
 
 def _ready_at(node: Node) -> int:
     time = 0
-    is_matrix = node.instruction.opcode.flags & MATRIX != 0
+    instruction = node.instruction
+    reads_early = instruction.opcode.flags & MATRIX != 0 or instruction.field("dpp_ctrl", -1) >= 0
     for value in node.reads:
         producer = value.producer
         if producer is not None and producer is not node:
             done_at = producer.done_at
-            if is_matrix and producer.instruction.opcode.unit == VALU:
-                done_at += _MATRIX_INPUT_LATENCY
+            if reads_early and producer.instruction.opcode.unit == VALU:
+                done_at += _EARLY_READ_LATENCY
             if done_at > time:
                 time = done_at
     return time

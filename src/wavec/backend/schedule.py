@@ -73,8 +73,11 @@ class _Plan:
 def _limits(function: MachineFunction, peak: int) -> Limits:
     """Loads in flight may take the registers that are left at the chosen occupancy."""
     chip, interface = function.chip, function.interface
+    waves = chip.waves_for_vgprs(peak + 2 * _FRAGMENTS)
+    if waves > chip.max_waves // 2:  # with fewer, a wave hides more latency than early loads would
+        waves = chip.waves_for_vgprs(peak + 2 * _FRAGMENTS + min(_HEADROOM, peak // 2))
     waves = min(
-        chip.waves_for_vgprs(peak + 2 * _FRAGMENTS + min(_HEADROOM, peak // 2)),
+        waves,
         chip.waves_for_lds(interface.lds_size, interface.max_workgroup_size),
         interface.max_waves or chip.max_waves,
     )
