@@ -2,6 +2,7 @@
 
 import pytest
 from check_helpers import function, refines
+from support import checked
 
 FLUSH = '"denormal-fp-math"="preserve-sign,preserve-sign"'
 FMA = "%r = call float @llvm.fma.f32(float %a, float %b, float %c)"
@@ -57,3 +58,18 @@ def test_poison_may_be_anything():
     always = function("%r = add i32 0, 1", "i32")
     assert refines(function(compare.replace("FLAGS", "nsw"), "i32"), always) == "agrees"
     assert refines(function(compare.replace("FLAGS", ""), "i32"), always) == "differs"
+
+
+def test_a_sum_that_may_regroup_need_not_round_an_extended_multiply_add():
+    halves = "".join(f"%{name}h = fptrunc float %{name} to half\n" for name in "abc")
+    rounded = "%f = call half @llvm.fma.f16(half %ah, half %bh, half %ch)\n%e = fpext half %f to float\n"
+    unrounded = "".join(f"%{name}w = fpext half %{name}h to float\n" for name in "abc")
+    unrounded += "%e = call float @llvm.fma.f32(float %aw, float %bw, float %cw)\n"
+    after = function(halves + unrounded + "%r = fadd float %e, %a")
+    assert refines(function(halves + rounded + "%r = fadd reassoc float %e, %a"), after) == "agrees"
+    assert refines(function(halves + rounded + "%r = fadd contract float %e, %a"), after) == "differs"
+
+
+def test_a_signalling_nan_may_come_back_quiet_where_it_travels_as_a_float():
+    body = "%r = load <2 x bfloat>, ptr addrspace(1) %p\nret <2 x bfloat> %r"
+    checked(f"define <2 x bfloat> @f(ptr addrspace(1) %p) {{\n{body}\n}}", "gfx700", trials=8)

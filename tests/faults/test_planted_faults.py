@@ -4,6 +4,9 @@ A fault is data: a wrong rule in the catalogue, or a change to the machine funct
 tests also run on the compiled build.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import pytest
 from support import checked, kernel
 
@@ -12,7 +15,7 @@ from wavec import pipeline
 from wavec.errors import InternalError
 from wavec.ir.types import F32, I32, I64
 from wavec.isa.chips import find_chip
-from wavec.isa.operands import EXEC, VGPR, immediate, physical
+from wavec.isa.operands import EXEC, immediate, physical
 from wavec.mir import pseudo
 from wavec.rules import index
 from wavec.rules import terms as t
@@ -46,7 +49,8 @@ WRONG_RULES = {
     "signed-halving-as-shift": (rewrite("planted", t.sdiv(x, 2), t.ashr(x, 1), types=[I32]), "%r = sdiv i32 %x, 2"),
     "shift-pair-keeps-top-bit": (
         rewrite("planted", t.lshr(t.shl(x, 1), 1), x, types=[I64]),
-        "%at = getelementptr i64, ptr addrspace(1) %ins, i32 %lane\n%p = load i64, ptr addrspace(1) %at\n%l = shl i64 %p, 1\n%m = lshr i64 %l, 1\n"
+        "%at = getelementptr i64, ptr addrspace(1) %ins, i32 %lane\n%p = load i64, ptr addrspace(1) %at\n"
+        "%l = shl i64 %p, 1\n%m = lshr i64 %l, 1\n"
         "%q = udiv i64 %m, 3\n%r = trunc i64 %q to i32",
     ),
     "product-of-24-bits": (choose("planted", t.mul(x, y), machine("v_mul_u32_u24", x, y)), "%r = mul i32 %x, %y"),
@@ -96,9 +100,15 @@ def test_check_sees_a_wrong_rule_at_work(name, plant_rule):
     assert report.exit_status == DIFFERS and "the IR gives" in str(report)
 
 
+class Fault(NamedTuple):
+    fits: Callable  # says whether to change an instruction
+    change: Callable  # takes the block and the instruction
+    in_loops: bool = True
+
+
 @pytest.fixture
 def plant(monkeypatch):
-    """Has `fault(block, instruction)` visit all code after a pass. It returns true where it made a change."""
+    """Applies a fault to all code that a pass leaves. Returns a list that gathers the changed instructions."""
 
     def plant(after, fault):
         run, sites = pipeline.MACHINE_PASSES[after], []
@@ -106,8 +116,9 @@ def plant(monkeypatch):
         def faulty(function):
             run(function)
             for block in function.blocks:
-                for instruction in list(block.instructions):
-                    if fault(block, instruction):
+                if fault.in_loops or not block.loop_depth:
+                    for instruction in list(filter(fault.fits, block.instructions)):
+                        fault.change(block, instruction)
                         sites.append(instruction)
 
         monkeypatch.setitem(pipeline.MACHINE_PASSES, after, faulty)
@@ -116,57 +127,45 @@ def plant(monkeypatch):
     return plant
 
 
-def dropped(fits):
-    def fault(block, instruction):
-        if fits(instruction):
-            block.instructions.remove(instruction)
-            return True
-
-    return fault
-
-
 def named(*prefixes):
     return lambda instruction: instruction.opcode.name.startswith(prefixes)
+
+
+def drop(block, instruction):
+    block.instructions.remove(instruction)
+
+
+def replace_source(position, replacement):
+    def change(_block, instruction):
+        instruction.srcs[position] = replacement(instruction.srcs[position])
+
+    return change
 
 
 def writes_exec(prefix):
     return lambda instruction: named(prefix)(instruction) and instruction.defs[0].register == EXEC
 
 
-def with_all_lanes(fits, position):
-    def fault(_block, instruction):
-        if fits(instruction):
-            size = instruction.srcs[position].size
-            instruction.srcs[position] = immediate((1 << 32 * size) - 1, size)
-            return True
-
-    return fault
+def keeps_inactive_lanes(instruction):
+    return named("s_and_not1_b")(instruction) and instruction.srcs[1].register == EXEC
 
 
-def taking_other_lanes(_block, instruction):
-    if writes_exec("s_and_b")(instruction):
-        instruction.opcode = find_chip("gfx942").opcode("s_and_not1_b64")
-        return True
+def all_lanes(_mask):
+    return immediate(2**64 - 1, 2)
 
 
-def forgetting_other_lanes(_block, instruction):
-    if named("s_and_not1_b")(instruction) and instruction.srcs[1].register == EXEC:
-        instruction.srcs[0] = immediate(0, instruction.srcs[0].size)
-        return True
+def take_the_other_lanes(_block, instruction):
+    instruction.opcode = find_chip("gfx942").opcode("s_and_not1_b64")
 
 
-def outside_loops(fault):
-    """In a loop it would be caught too, but slowly: at the emulator's step limit."""
-    return lambda block, instruction: not block.loop_depth and fault(block, instruction)
-
-
+# A loop that never drops a lane is caught too, but slowly: at the emulator's step limit.
 MASK_FAULTS = {
-    "exec-not-restored": dropped(writes_exec("s_mov_b")),
-    "exec-not-narrowed": outside_loops(with_all_lanes(writes_exec("s_and_b"), 1)),
-    "exec-restored-to-all-lanes": with_all_lanes(writes_exec("s_mov_b"), 0),
-    "branch-masks-swapped": outside_loops(taking_other_lanes),
-    "else-mask-not-set": dropped(writes_exec("s_and_not1_b")),
-    "mask-phi-not-merged": forgetting_other_lanes,
+    "exec-not-restored": Fault(writes_exec("s_mov_b"), drop),
+    "exec-not-narrowed": Fault(writes_exec("s_and_b"), replace_source(1, all_lanes), in_loops=False),
+    "exec-restored-to-all-lanes": Fault(writes_exec("s_mov_b"), replace_source(0, all_lanes), in_loops=False),
+    "branch-masks-swapped": Fault(writes_exec("s_and_b"), take_the_other_lanes, in_loops=False),
+    "else-mask-not-set": Fault(writes_exec("s_and_not1_b"), drop, in_loops=False),
+    "mask-phi-not-merged": Fault(keeps_inactive_lanes, replace_source(0, lambda _: immediate(0, 2))),
 }
 
 
@@ -203,25 +202,16 @@ done:
   %r = sub i32 %e, %b""")
 
 
-def sharing_a_register(_block, instruction):
-    """The result lands on the address that the kernel's last store needs."""
-    if named("v_mul_lo")(instruction):
-        store = next(filter(named("global_store"), _block.instructions))
-        user = next(each for each in _block.instructions if named("v_sub")(each))
-        shared = physical(store.srcs[0].register)
-        user.srcs = [shared if source is instruction.defs[0] else source for source in user.srcs]
-        instruction.defs[0] = shared
-        return True
+def land_on_the_address(block, instruction):
+    """The result takes the register that the store's address lives in."""
+    store, user = (next(filter(named(prefix), block.instructions)) for prefix in ("global_store", "v_sub"))
+    shared = physical(store.srcs[0].register)
+    user.srcs = [shared if source is instruction.defs[0] else source for source in user.srcs]
+    instruction.defs[0] = shared
 
 
-def reading_the_next_register(prefix, bank):
-    def fault(_block, instruction):
-        for position, source in enumerate(instruction.srcs):
-            if named(prefix)(instruction) and (source.bank == VGPR) == (bank == "vector") and source.register >= 0:
-                instruction.srcs[position] = physical(source.register ^ source.size, source.size)
-                return True
-
-    return fault
+def neighbour(operand):
+    return physical(operand.register ^ operand.size, operand.size)
 
 
 def is_swap(instruction):
@@ -229,18 +219,16 @@ def is_swap(instruction):
     return instruction.opcode is pseudo.COPY and targets != sources and sorted(targets) == sorted(sources)
 
 
-def copying_in_sequence(_block, instruction):
-    if is_swap(instruction):
-        instruction.srcs = [instruction.srcs[0]] * len(instruction.srcs)
-        return True
+def copy_in_sequence(_block, instruction):
+    instruction.srcs = [instruction.srcs[0]] * len(instruction.srcs)
 
 
 ALLOCATION_FAULTS = {
-    "two-live-values-in-one-register": sharing_a_register,
-    "copy-missing": dropped(is_swap),
-    "swap-as-two-moves": copying_in_sequence,
-    "wrong-vector-source": reading_the_next_register("v_mul_lo", "vector"),
-    "wrong-scalar-pair": reading_the_next_register("global_store", "scalar"),
+    "two-live-values-in-one-register": Fault(named("v_mul_lo"), land_on_the_address),
+    "copy-missing": Fault(is_swap, drop),
+    "swap-as-two-moves": Fault(is_swap, copy_in_sequence),
+    "wrong-vector-source": Fault(named("v_mul_lo"), replace_source(0, neighbour)),
+    "wrong-scalar-pair": Fault(named("global_store"), replace_source(1, neighbour)),
 }
 
 
@@ -253,36 +241,32 @@ def test_the_allocation_checker_and_check_see_a_wrong_register(name, plant):
         wavec.compile(SWAPPING_LOOP, mcpu="gfx942", verify=True)
 
 
-def weakened(prefix, step):
-    def fault(_block, instruction):
-        if named(prefix)(instruction) and instruction.srcs[0].value + step >= 0:
-            instruction.srcs[0] = immediate(instruction.srcs[0].value + step)
-            return True
-
-    return fault
+def count_changed(prefix, step):
+    return Fault(named(prefix), replace_source(0, lambda count: immediate(max(0, count.value + step))))
 
 
 SUM = storing("%r = add i32 %x, %y")
 PERMUTED = storing("%s = call i32 @llvm.amdgcn.ds.bpermute(i32 %x, i32 %y)\n%r = add i32 %s, %x")
 ROTATED = storing(
-    "%s = mul i32 %x, %y\n%r = call i32 @llvm.amdgcn.update.dpp.i32(i32 poison, i32 %s, i32 27, i32 15, i32 15, i1 true)"
+    "%s = mul i32 %x, %y\n"
+    "%r = call i32 @llvm.amdgcn.update.dpp.i32(i32 poison, i32 %s, i32 27, i32 15, i32 15, i1 true)"
 )
 RECIPROCAL = storing(on_floats("%i = call float @llvm.amdgcn.rcp.f32(float %a)\n%f = fmul float %i, %b"))
 QUOTIENT = storing(on_floats("%f = fdiv float %a, %b"))
 
 TIMING_FAULTS = {
-    "no-wait-for-load": ("gfx1201", SUM, "waits", dropped(named("s_wait_loadcnt"))),
-    "no-wait-for-scalar-load": ("gfx1201", SUM, "waits", dropped(named("s_wait_kmcnt"))),
-    "no-wait-for-lds": ("gfx1201", PERMUTED, "waits", dropped(named("s_wait_dscnt"))),
-    "wait-one-load-short": ("gfx942", SUM, "waits", weakened("s_waitcnt", 1)),
-    "no-nop-before-dpp": ("gfx900", ROTATED, "hazards", dropped(named("s_nop"))),
-    "nop-one-state-short": ("gfx900", ROTATED, "hazards", weakened("s_nop", -1)),
-    "no-nop-after-transcendental": ("gfx942", QUOTIENT, "hazards", dropped(named("s_nop"))),
+    "no-wait-for-load": ("gfx1201", SUM, "waits", Fault(named("s_wait_loadcnt"), drop)),
+    "no-wait-for-scalar-load": ("gfx1201", SUM, "waits", Fault(named("s_wait_kmcnt"), drop)),
+    "no-wait-for-lds": ("gfx1201", PERMUTED, "waits", Fault(named("s_wait_dscnt"), drop)),
+    "wait-one-load-short": ("gfx942", SUM, "waits", count_changed("s_waitcnt", 1)),
+    "no-nop-before-dpp": ("gfx900", ROTATED, "hazards", Fault(named("s_nop"), drop)),
+    "nop-one-state-short": ("gfx900", ROTATED, "hazards", count_changed("s_nop", -1)),
+    "no-nop-after-transcendental": ("gfx942", QUOTIENT, "hazards", Fault(named("s_nop"), drop)),
     "no-depctr-after-transcendental": (
         "gfx1100",
         RECIPROCAL,
         "hazards",
-        dropped(named("s_waitcnt_depctr", "s_wait_alu")),
+        Fault(named("s_waitcnt_depctr", "s_wait_alu"), drop),
     ),
 }
 

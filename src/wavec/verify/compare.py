@@ -10,7 +10,7 @@ from wavec.ir import types
 from wavec.ir.types import Type
 from wavec.verify.interpreter import races
 from wavec.verify.interpreter.data import Array, Data, leaves, parts_of
-from wavec.verify.interpreter.formats import FORMATS, TINY, Format, carried_format
+from wavec.verify.interpreter.formats import FORMATS, TINY, Format, carried_format, travels_as_single
 from wavec.verify.interpreter.memory import ADDRESS_LIMIT, KNOWN, POISON, float_tags
 from wavec.verify.interpreter.shapes import has_made_up_address
 from wavec.verify.trial import Trial
@@ -96,6 +96,8 @@ class Comparison:
         format = carried_format(type)
         if format and expected.slack is not None:
             right |= _within_slack(format, expected.bits, actual.bits, expected.slack)
+        if format and travels_as_single(type, self.trial.options.chip):
+            right |= format.is_signalling(expected.bits) & np.isnan(format.decode(actual.bits))
         if type.scalar.kind == types.POINTER:
             right |= has_made_up_address(expected, type)
         for row, lane in np.argwhere(~right & self.trial.launch.exists)[:1]:
@@ -163,7 +165,7 @@ class Comparison:
             pairs = zip(leaves(argument.type), parts_of(held), strict=True)
             shown = ", ".join(_show_lane(part, type, lane) for (_, type), part in pairs)
             lines.append(f"input: {argument.type.name} %{argument.name or index} = {shown}")
-        loads = []
+        loads: list[str] = []
         for access in self.memory.log.accesses:
             for row in np.flatnonzero(access.lanes == lane) if access.kind == races.READ else ():
                 if access.addresses[row] < ADDRESS_LIMIT and len(loads) < _MOST_LOADS_SHOWN:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from random import Random
 
@@ -58,7 +59,7 @@ def pool(type: Type, kind: str) -> Array:
     random = Random(f"{type.name} {kind}")
     if type.kind == types.FLOAT:
         return _float_pool(random, format_of(type), kind)
-    choices = {
+    choices: dict[str, Callable[[], int]] = {
         "edge": lambda: edge_integer(random, type.bits),
         "extreme": lambda: random.choice((0, -1, -1, 1, -2)),
         "random": lambda: random.getrandbits(type.bits),
@@ -73,13 +74,13 @@ def pool(type: Type, kind: str) -> Array:
 def _float_pool(random: Random, format: Format, kind: str) -> Array:
     if kind == "edge":
         return np.array([edge_float(random, format) for _ in range(_POOL_SIZE)], np.uint64)
-    draw = {
+    choices: dict[str, Callable[[], float]] = {
         "extreme": lambda: random.choice((0.0, -0.0, 1.0, -1.0, 0.5, 2.0)),
         "ordinary": lambda: random.uniform(-2, 2) * random.choice((0.25, 1, 1, 8)),
         "positive": lambda: random.uniform(0.125, 1),
         "exact": lambda: random.randint(1, 8) / 4,
-    }[kind]
-    return format.encode(np.array([draw() for _ in range(_POOL_SIZE)]))
+    }
+    return format.encode(np.array([choices[kind]() for _ in range(_POOL_SIZE)]))
 
 
 def near_constants(type: Type, constants: list[int]) -> Array:

@@ -143,7 +143,8 @@ class _Call:
             mode=mode.f32_denormals << 4 | mode.f16_f64_denormals << 6 | mode.dx10_clamp << 8 | mode.ieee << 9,
             **settings,
         )
-        observed.result = self._result(returned)
+        with np.errstate(all="ignore"):
+            observed.result = self._result(returned)
         observed.pointees = {index: returned.frame.reshape(launch.lanes, -1)[:, at] for index, at in self.spans.items()}
         return returned.counts
 

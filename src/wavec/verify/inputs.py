@@ -60,7 +60,7 @@ class Constants:
 def _scrambled(keys: Array) -> Array:
     for shift, factor in ((32, 0x9E3779B97F4A7C15), (29, 0xBF58476D1CE4E5B9), (32, 0x94D049BB133111EB)):
         keys = (keys ^ keys >> np.uint64(shift)) * np.uint64(factor)
-    return keys ^ keys >> np.uint64(31)
+    return np.asarray(keys ^ keys >> np.uint64(31))
 
 
 def _pick(numbers: Array, hashes: Array) -> Array:

@@ -27,7 +27,7 @@ _RAW_RANGE_CHECK = 3  # of OOB_SELECT
 def raw_resources(bases: Array, generation: int) -> Array:
     """Resources for plain 32-bit data."""
     flags = 0x27FAC if generation < 10 else 0x31016FAC if generation == 10 else 0x30014FAC
-    return bases.astype(object) | _RECORDS << 64 | flags << 96
+    return np.asarray(bases.astype(object) | _RECORDS << 64 | flags << 96)
 
 
 def _make_resource(value: Value, base: Array, stride: Array, records: Array, flags: Array) -> Array:

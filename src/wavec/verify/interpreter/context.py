@@ -78,7 +78,7 @@ def exact(compute: Callable[..., Array | Data]) -> Handler:
             unsure = either(unsure, arg.unsure())
         data = result if isinstance(result, Data) else Data(result)
         if unsure is not None and len(unsure) not in (1, len(data.bits)):
-            unsure = unsure.any(axis=0, keepdims=True)
+            unsure = np.any(unsure, axis=0, keepdims=True)
         return data.poisoned(unsure)
 
     return handle

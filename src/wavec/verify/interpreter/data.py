@@ -140,7 +140,7 @@ def wrapped(numbers: Array, width: int) -> Array:
     """Integers of any dtype, modulo 2**width."""
     mask = (1 << width) - 1
     if width > 64 or numbers.dtype == object:
-        return (numbers.astype(object) & mask).astype(storage(width))
+        return np.asarray((numbers.astype(object) & mask).astype(storage(width)))
     return numbers.astype(np.uint64, copy=False) & mask
 
 
@@ -168,7 +168,7 @@ def recut(data: Data, width: int, new_width: int, count: int) -> Data:
     grains = np.zeros((count * new_width // grain, unsure.shape[1]), bool)
     spread = np.repeat(unsure, width // grain, axis=0)[: len(grains)]
     grains[: len(spread)] = spread
-    return result.poisoned(grains.reshape(count, -1, unsure.shape[1]).any(axis=1))
+    return result.poisoned(np.any(grains.reshape(count, -1, unsure.shape[1]), axis=1))
 
 
 def _recut_bits(bits: Array, width: int, new_width: int, count: int) -> Array:

@@ -25,13 +25,21 @@ def _add(sign: int) -> Handler:
         step = Step(context, value)
         fusable = bool(step.flags & (ops.CONTRACT | ops.REASSOC))
         a, b = step.take(first, unrounded=fusable), step.take(second, unrounded=fusable)
-        if step.flags & ops.REASSOC:  # in another grouping, a product that underflows may give the zero its sign
-            step.vague = True
-        return step.result(
-            a.value + sign * b.value, a.error + b.error + step.reordering(a.format, a.size + b.size), a, b
-        )
+        error = a.error + b.error + step.reordering(a.format, a.size + b.size)
+        if step.flags & ops.REASSOC:
+            step.vague = True  # in another grouping, a product that underflows may give the zero its sign
+            error += _narrow_rounding(value.args[0], a) + _narrow_rounding(value.args[1], b)
+        return step.result(a.value + sign * b.value, error, a, b)
 
     return handle
+
+
+def _narrow_rounding(term: Value, real: Real) -> Any:
+    """A sum that regroups with an extended multiply-add does so in its own format, and skips the narrow rounding."""
+    while term.op in (ops.FNEG, ops.FPEXT):
+        term = term.args[0]
+    format = format_of(term.type)
+    return format.ulp(real.size) if term.op in (ops.FMA, ops.FMULADD) and format is not real.format else 0.0
 
 
 def _product_error(step: Step, a: Real, b: Real) -> Any:

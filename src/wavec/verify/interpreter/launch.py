@@ -28,10 +28,10 @@ class Launch:
         self.exists: Array = self.item < prod(block)
 
     def item_id(self, axis: int) -> Array:
-        return self.item // prod(self.block[:axis]) % self.block[axis]
+        return np.asarray(self.item // prod(self.block[:axis]) % self.block[axis])
 
     def group_id(self, axis: int) -> Array:
-        return self.group // prod(self.grid[:axis]) % self.grid[axis]
+        return np.asarray(self.group // prod(self.grid[:axis]) % self.grid[axis])
 
     def by_wave(self, row: Array) -> Array:
         return row.reshape(self.waves, self.wave_size)

@@ -49,7 +49,7 @@ class _Layout:
         return total
 
     def touched(self, a: Array, b: Array) -> Array:
-        found: Array = (a.any(axis=0)[self.rows] | b.any(axis=0)[self.columns]).any(axis=0)
+        found: Array = (np.any(a, axis=0)[self.rows] | np.any(b, axis=0)[self.columns]).any(axis=0)
         return found
 
 
@@ -122,7 +122,7 @@ def _dot_product(context: Context, value: Value, first: Data, second: Data, thir
     step = Step(context, value, flushes=True)
     format = format_of(value.args[0].type)
     a, b, c = Real(first, format, True), Real(second, format, True), step.take(third, value.type)
-    step.give_up((first.poison_array() | second.poison_array()).any(axis=0, keepdims=True))
+    step.give_up(np.any(first.poison_array() | second.poison_array(), axis=0, keepdims=True))
     return _sum_of_products(step, lambda x, y: (x * y).sum(axis=0, keepdims=True), a, b, c, 2)
 
 

@@ -178,7 +178,7 @@ class Place:
         values, poison = self.memory.values[self.cells], self.memory.states[self.cells] != KNOWN
         raced = self._raced(kind, type, values)
         if raced is not None and kind == races.ATOMIC_READ:
-            self.contended = raced.any(axis=1)[None]
+            self.contended = np.any(raced, axis=1)[None]
         elif raced is not None:
             poison |= raced
         return values, poison

@@ -167,7 +167,7 @@ def _dpp_sources(lane: Array, control: int) -> Array:
     column, amount = lane % 16, control & 15
     row = lane - column
     if control < 0x100:
-        return lane - lane % 4 + (control >> 2 * (lane % 4) & 3)
+        return np.asarray(lane - lane % 4 + (control >> 2 * (lane % 4) & 3))
     in_row = {0x100: column + amount, 0x110: column - amount, 0x120: (column - amount) % 16}
     in_row |= {0x150: np.full_like(lane, amount), 0x160: column ^ amount}
     if control - amount in in_row:
@@ -182,7 +182,7 @@ def _dpp_sources(lane: Array, control: int) -> Array:
     in_wave |= {0x140: lane ^ 15, 0x141: lane ^ 7, 0x142: row - 1, 0x143: np.where(lane >= 32, 31, -1)}
     if control not in in_wave:
         raise Unsupported(f"DPP control {control:#x}")
-    return in_wave[control]
+    return np.asarray(in_wave[control])
 
 
 def _update_dpp(context: Context, _value: Value, old: Data, data: Data, *controls: Data) -> Data:
@@ -232,8 +232,8 @@ def _swizzle(context: Context, _value: Value, data: Data, control: Data) -> Data
 def _permute_target(context: Context, address: Data) -> Array:
     lanes = (address.bits[0] >> np.uint64(2)).astype(np.int64) % context.launch.wave_size
     if context.options.chip.generation in (10, 11):  # each half of a wave64 keeps to itself
-        return lanes % 32 + (context.launch.lane & 32)
-    return lanes
+        return np.asarray(lanes % 32 + (context.launch.lane & 32))
+    return np.asarray(lanes)
 
 
 def _backward_permute(context: Context, _value: Value, address: Data, data: Data) -> Data:
