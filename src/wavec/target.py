@@ -87,12 +87,9 @@ def _chip_for(function: Function, chip: Chip) -> Chip:
 
 
 def _denormal_settings(function: Function, options: Options) -> tuple[str, str]:
-    """That of half and double, and that of float."""
+    """That of half and double, and that of float. As in LLVM, an unknown mode keeps denormals."""
     attributes = function.attributes
     general = attributes.get("denormal-fp-math", options.denormal_fp_math)
-    for name in ("denormal-fp-math", "denormal-fp-math-f32"):
-        if not is_denormal_mode(attributes.get(name)):
-            raise CompileError(f'"{name}" takes {", ".join(DENORMAL_MODES)}', function.position)
     return general, attributes.get("denormal-fp-math-f32", options.denormal_fp_math_f32) or general
 
 

@@ -86,7 +86,6 @@ def test_another_file_calls_through_an_alias():
         ('@g = addrspace(1) global i8 1, section ".bss.g"', "", "cannot hold this variable"),
         ('define void @f() section "boot" { ret void }', "", "cannot go into 'boot'"),
         ('define void @f() "patchable-function-entry"="2" { ret void }', "", "patchable-function-entry"),
-        ('define void @f() "denormal-fp-math"="flush" { ret void }', "", "preserve-sign"),
         ("define void @f() { ret void }", "+enable-flat-scratch", "enable-flat-scratch"),
         ("define void @f() { ret void }", "+precise-memory", "precise-memory"),
         ("declare void @f()\n@a = alias void (), ptr @f", "", "not defined here"),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import z3
 
-from wavec.isa.semantics import floats
+from wavec.isa.semantics import floats, integers
 from wavec.isa.semantics.algebra import Direction
 from wavec.isa.semantics.algebra import Term as Bits
 from wavec.isa.semantics.floats import bits_of, is_zero, magnitude, sign
@@ -72,7 +72,7 @@ class AbstractAlgebra(SymbolicAlgebra):
     def fless(self, x: Bits, y: Bits) -> Bits:
         """Exact, and in the terms that minima and maxima use."""
         unordered = floats.is_nan(self, x) | floats.is_nan(self, y) | is_zero(self, x | y) | (x == y)
-        return ~unordered & (self.less(x, y, signed=True) ^ floats.is_negative(self, x & y))
+        return ~unordered & (self.less(x, y, signed=True) ^ integers.is_negative(self, x & y))
 
     def round_to_integral(self, x: Bits, direction: Direction) -> Bits:
         return self._or_nan(magnitude(self, self.unknown(direction, x.size(), x)) | sign(self, x), x)
