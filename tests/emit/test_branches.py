@@ -63,7 +63,7 @@ def test_the_faulty_offset_of_gfx1010_is_avoided():
 @pytest.mark.llvm
 def test_preloaded_arguments_are_also_loaded_for_old_firmware():
     program = emit("chip gfx942\nkernel @k inputs=(kernarg_segment_ptr) preloaded_words=2 kernarg_size=8\n s_endpgm")
-    assert "s_load_dword s3, s[0:1], 0x4" in program.assembly()
+    assert "s_load_dwordx2 s[2:3], s[0:1], 0x0" in program.assembly()
     ours = summary(program.object())
     assert ours["sections"][".text"][-1][256:260] == bytes.fromhex("000081bf")
     assert summary(llvm_mc(program.assembly(), "gfx942")) == ours
