@@ -144,3 +144,11 @@ ret void
 }"""
     used = opcodes(checked(source, "gfx942"))
     assert (used["s_xor_b64"], used["v_mov_b64"]) == (1, 1)
+
+
+@pytest.mark.parametrize("operation", ["add", "sub", "mul"])
+def test_without_packed_arithmetic_the_upper_half_is_written_in_place(operation):
+    source = function("<4 x i16>", "<4 x i16> %a, <4 x i16> %b", f"%r = {operation} <4 x i16> %a, %b")
+    lines = instructions(checked(source, "gfx803"))
+    assert sum("UNUSED_PRESERVE" in line for line in lines) == 2
+    assert not any(line.startswith(("v_perm", "v_lshrrev")) for line in lines)

@@ -3,7 +3,7 @@
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16
 from wavec.rules.conditions import fits, power_of_two, sign_bits, within
-from wavec.rules.language import WORD, WORDS, choose, combine, machine, once, rewrite
+from wavec.rules.language import COMBINE, WORD, WORDS, choose, combine, machine, once, rewrite
 from wavec.rules.terms import (
     add,
     and_,
@@ -19,8 +19,10 @@ from wavec.rules.terms import (
     narrow,
     ne,
     or_,
+    p,
     pack,
     sbfe,
+    select,
     shl,
     sub,
     ubfe,
@@ -44,7 +46,15 @@ RULES = [
     rewrite("ubfe-as-shift-and-mask", ubfe(x, c, d), and_(lshr(x, c), sub(shl(1, d), 1)), *_is_field, types=WORD),
     rewrite("sbfe-changes-nothing", sbfe(x, 0, d), x, ult(sub(32, d), sign_bits(x)), ule(d, 32), types=WORD),
     rewrite("sbfe-of-top", sbfe(x, c, d), ashr(x, c), *_is_field, eq(add(c, d), 32), types=WORD),
-    rewrite("sbfe-of-lshr", sbfe(lshr(x, c), 0, d), sbfe(x, c, d), *_is_field, types=WORD),
+    rewrite("sbfe-of-lshr", sbfe(lshr(x, c), 0, d), sbfe(x, c, d), *_is_field, types=WORD, stages=WORDS | COMBINE),
+    rewrite(
+        "sbfe-of-chosen",
+        sbfe(select(p, c, k), 0, d),
+        select(p, sbfe(c, 0, d), sbfe(k, 0, d)),
+        ult(sub(d, 1), 31),
+        types=WORD,
+        stages=WORDS,
+    ),
     rewrite("ashr-of-sbfe", ashr(sbfe(x, 0, d), c), sbfe(x, c, sub(d, c)), ult(c, d), ult(d, 32), types=WORD),
     rewrite("sbfe-of-shl", sbfe(shl(x, k), c, d), sbfe(x, sub(c, k), d), *_is_field, ule(k, c), types=WORD),
     combine(

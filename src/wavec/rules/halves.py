@@ -16,6 +16,7 @@ from wavec.rules.terms import (
     eq,
     lshr,
     m,
+    mul,
     n,
     narrow,
     ne,
@@ -92,6 +93,7 @@ def _saturating(name: str, operator: Operator) -> Rule:
 
 
 _is_narrow = no(wider_than(x, 30))
+_adds_set_carry = no(chip_has("v_add_nc_u32"))  # nor has such a chip packed arithmetic
 _wide_x, _wide_y = zext(x, to=I32), zext(y, to=I32)
 
 RULES = [
@@ -107,6 +109,10 @@ RULES = [
     _low_half("usubsat", usubsat(m, n), machine("v_sub_nc_u16", m, n, clamp=1), fits(m, 16), fits(n, 16)),
     _saturating("add", add),
     _saturating("sub", sub),
+    _low_half("mad", add(once(mul(m, n)), o), machine("v_mad_u16", m, n, o), _adds_set_carry),
+    _low_half("add", add(m, n), machine("v_add_nc_u16", m, n), _adds_set_carry),
+    _low_half("sub", sub(m, n), machine("v_sub_nc_u16", m, n), _adds_set_carry),
+    _low_half("mul", mul(m, n), machine("v_mul_lo_u16", m, n), _adds_set_carry),
     *_extremes("u", umin, umax),
     *_extremes("i", smin, smax),
     _low_half("umin", umin(_unsigned, n), machine("v_min_u16", m, n), fits(n, 16)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF
-from wavec.backend.select.sources import set_field
+from wavec.backend.select.sources import SDWA_UPPER_HALF, keep_lower_half, set_field
 from wavec.ir import ops
 from wavec.ir.values import SCALAR, Value
 from wavec.isa import opcode
@@ -14,7 +14,6 @@ from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction
 from wavec.optimise.builder import word
 
-_UPPER_HALF: Final = 5  # as an SDWA selector; bytes are 0 to 3, and the lower half is 4
 # As selectors of v_perm_b32; 0 to 7 are the bytes of its two sources.
 _ZERO_BYTE: Final = 12
 _ONES_BYTE: Final = 13
@@ -61,10 +60,10 @@ def pick_part(instruction: Instruction, index: int, args: list[Value], bits: int
     selector = field.selector(bits)
     if selector < 0 or type > opcode.I16:
         return value
-    if type == opcode.I16 and selector == _UPPER_HALF and chosen.flags & opcode.HAS_OP_SEL:
+    if type == opcode.I16 and selector == SDWA_UPPER_HALF and chosen.flags & opcode.HAS_OP_SEL:
         instruction.op_sel |= 1 << index
         return field.home
-    if index > 1 or not takes_integer_parts(instruction, args, chip):
+    if index > 1 or not _takes_parts(instruction, args, chip):
         return value
     set_field(instruction, f"src{index}_sel", selector)
     if field.is_signed:
@@ -72,7 +71,17 @@ def pick_part(instruction: Instruction, index: int, args: list[Value], bits: int
     return field.home
 
 
-def takes_integer_parts(instruction: Instruction, args: list[Value], chip: Chip) -> bool:
+def write_upper_integer(instruction: Instruction, args: list[Value], chip: Chip) -> bool:
+    """Make an instruction put the lower half of its result above that of one more, tied source, if it can."""
+    chosen = instruction.opcode
+    if len(chosen.defs) != 1 or chosen.defs[0].type > opcode.I16 or not _takes_parts(instruction, args, chip):
+        return False
+    instruction.opcode = chip.opcode(chosen.name + "_tied")
+    keep_lower_half(instruction)
+    return True
+
+
+def _takes_parts(instruction: Instruction, args: list[Value], chip: Chip) -> bool:
     """Whether it can be SDWA with no move of a source, and with no mask that has to stay in VCC."""
     chosen = instruction.opcode
     if not chosen.flags & opcode.HAS_SDWA or instruction.op_sel or (chosen.tied >= 0 and chosen.base == chosen.name):
@@ -97,7 +106,8 @@ def permutation(root: Value, wanted: int) -> list[Value]:
         if selector == _MIXED:
             return []
         selectors |= selector << 8 * index
-    if len(shuffle.steps) < _WORTH_PERMUTING or not shuffle.homes:
+    swaps = sum([step.op == ops.BSWAP for step in shuffle.steps])  # each would be a permutation itself
+    if len(shuffle.steps) + swaps < _WORTH_PERMUTING or len(shuffle.steps) < 2 or not shuffle.homes:
         return []
     return [shuffle.homes[-1], shuffle.homes[0], word(selectors & ALL_BITS)]
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from wavec.backend.select.bytes import permutation, pick_part
+from wavec.backend.select.bytes import permutation, pick_part, write_upper_integer
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF, bits_read, without_idle_steps
 from wavec.backend.select.pairs import pair_sums_with_carries
 from wavec.backend.select.sources import fold_source, write_upper_half
@@ -102,7 +102,7 @@ class Cover:
             self._take_sources(value)
             return
         elif self.wanted[value.id] <= LOW_HALF and value.type is I32:
-            match = self.matcher.find(Value(ops.NARROW, F16, [value], 0, 0, value.position), self.block)
+            match = self._match_lower_half(value)
         else:
             match = None
         if match is None:
@@ -119,13 +119,16 @@ class Cover:
             value.op, value.args, value.imm = built.op, built.args, built.imm
             self._need(value, self.block.index)
 
+    def _match_lower_half(self, value: Value) -> Match | None:
+        return self.matcher.find(Value(ops.NARROW, F16, [value], 0, 0, value.position), self.block)
+
     def _choose_tree(self, value: Value) -> bool:
         """Try the instructions that stand for too many trees to list as rules."""
         op, args = value.op, value.args
         if op == ops.ADD:
             has_product = args[0].op == ops.MUL or args[1].op == ops.MUL or args[0].op == args[1].op == ops.ADD
             return self.has_dot_products and has_product and choose_dot_product(value, self.wanted[value.id], self.chip)
-        if (op == ops.OR or op == ops.PACK) and self.permute is not None:
+        if (op == ops.OR or op == ops.PACK or args[0].op == ops.BSWAP) and self.permute is not None:
             sources = permutation(value, self.wanted[value.id])
             if sources:
                 value.instruction, value.args = Instruction(self.permute, [], []), sources
@@ -135,6 +138,8 @@ class Cover:
     def _choose_into_upper_half(self, pack: Value) -> bool:
         """Let the instruction that makes the upper half write it in place."""
         widened = pack.args[1]
+        if ops.ADD <= widened.op <= ops.SMAX and self.chip.has_sdwa and not self.chip.has_packed_insts:
+            return self._choose_into_upper_integer(pack)
         if widened.op != ops.WIDEN or not self._is_private(widened) or widened.args[0].type is not F16:
             return False
         half = widened.args[0]
@@ -152,6 +157,19 @@ class Cover:
         if not write_upper_half(instruction, args, self.chip):
             return False
         pack.instruction, pack.args = instruction, [*args, pack.args[0]]
+        self._take_sources(pack)
+        return True
+
+    def _choose_into_upper_integer(self, pack: Value) -> bool:
+        low, high = pack.args[0], pack.args[1]
+        match = self._match_lower_half(high) if self._is_private(high) and low.level != SCALAR else None
+        if match is None or any(arg.kind != VARIABLE for arg in match.rule.result.args):
+            return False
+        instruction = self._instruction(match.rule.result)
+        args = [match.values[arg.op] for arg in match.rule.result.args]
+        if not write_upper_integer(instruction, args, self.chip):
+            return False
+        pack.instruction, pack.args = instruction, [*args, low]
         self._take_sources(pack)
         return True
 

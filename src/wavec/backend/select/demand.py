@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.backend.select.sources import SDWA_UPPER_HALF
 from wavec.ir import ops
 from wavec.ir.values import Value
 from wavec.isa import opcode
@@ -50,13 +51,17 @@ def bits_read(instruction: Instruction, index: int, args: list[Value], wanted: i
     chosen = instruction.opcode
     if chosen.unit > opcode.VALU:
         return _bits_stored(instruction, index)
-    if index >= len(chosen.srcs) or index == chosen.tied or instruction.op_sel >> index & 1:
+    if index == chosen.tied:
+        return LOW_HALF if instruction.field("dst_sel") == SDWA_UPPER_HALF else ALL_BITS
+    if index >= len(chosen.srcs) or instruction.op_sel >> index & 1:
         return ALL_BITS
     if instruction.fields and (index > 1 or instruction.field("src1_sel" if index else "src0_sel", -1) >= 0):
         return ALL_BITS
     if opcode.I16 <= chosen.srcs[index].type <= opcode.BF16 and chosen.unit == opcode.VALU:
         return ALL_BITS if chosen.flags & _NOT_BY_HALVES else LOW_HALF
     letters = _READS.get(chosen.name)
+    if letters is None and chosen.name == "v_perm_b32" and index < 2 and args[2].op == ops.CONST:
+        return _bytes_permuted(args[2].imm, 4 - 4 * index)
     if letters is None or instruction.clamp or instruction.fields:
         return ALL_BITS
     letter = letters[index]
@@ -73,6 +78,17 @@ def bits_read(instruction: Instruction, index: int, args: list[Value], wanted: i
     if amount.op != ops.CONST:
         return up_to_top if letter == "l" else ALL_BITS
     return wanted >> (amount.imm & 31) if letter == "l" else wanted << (amount.imm & 31) & ALL_BITS
+
+
+def _bytes_permuted(selectors: int, first: int) -> int:
+    """Of the source whose lowest byte has the selector `first`. Selectors 8 to 11 spread a sign."""
+    bits = 0
+    for selector in selectors.to_bytes(4, "little"):
+        if 8 <= selector < 12:
+            return ALL_BITS
+        if first <= selector < first + 4:
+            bits |= 0xFF << 8 * (selector - first)
+    return bits
 
 
 def _bits_stored(instruction: Instruction, index: int) -> int:

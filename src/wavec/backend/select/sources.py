@@ -14,7 +14,7 @@ from wavec.isa.forms import RESULT_HALF
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Slot
 
-_SDWA_UPPER_HALF: Final = 5
+SDWA_UPPER_HALF: Final = 5  # bytes are 0 to 3, and the lower half is 4
 _SDWA_PRESERVE: Final = 2
 
 
@@ -37,7 +37,7 @@ def fold_source(instruction: Instruction, index: int, args: list[Value], chip: C
     if chosen.flags & opcode.HAS_OP_SEL and index != chosen.tied:
         instruction.op_sel |= 1 << index
     elif index < 2 and _suits_sdwa(instruction, args, chip):
-        set_field(instruction, f"src{index}_sel", _SDWA_UPPER_HALF)
+        set_field(instruction, f"src{index}_sel", SDWA_UPPER_HALF)
     else:
         return value
     return whole
@@ -52,12 +52,16 @@ def write_upper_half(instruction: Instruction, args: list[Value], chip: Chip) ->
     if chosen.flags & opcode.HAS_OP_SEL:
         instruction.op_sel |= RESULT_HALF
     elif _suits_sdwa(instruction, args, chip):
-        set_field(instruction, "dst_sel", _SDWA_UPPER_HALF)
-        set_field(instruction, "dst_unused", _SDWA_PRESERVE)
+        keep_lower_half(instruction)
     else:
         return False
     instruction.opcode = tied
     return True
+
+
+def keep_lower_half(instruction: Instruction) -> None:
+    set_field(instruction, "dst_sel", SDWA_UPPER_HALF)
+    set_field(instruction, "dst_unused", _SDWA_PRESERVE)
 
 
 def set_field(instruction: Instruction, name: str, value: int) -> None:

@@ -29,7 +29,8 @@ def _is_inner(value: Value, root: Value) -> bool:
 
 def choose_dot_product(root: Value, wanted: int, chip: Chip) -> bool:
     """For an ADD of the products of like parts of two words, and of at most one other term."""
-    terms, others = root.args.copy(), []
+    terms = root.args.copy()
+    others: list[Value] = []
     pairs: list[tuple[Field, Field]] = []
     while terms and len(terms) + len(pairs) + len(others) <= _MAX_TERMS:
         term = terms.pop(0)
