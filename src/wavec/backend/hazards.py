@@ -76,10 +76,9 @@ class _Visit:
         state, passed = self.state, [at_risk]
         while len(passed) <= min(len(coming), _FILLER_REACH) and not _is_anchored(passed[-1]):
             filler = coming[-len(passed)]
-            traits = state.rules.traits(filler)
-            if _can_pass(filler, passed) and state.need(filler, traits) is None:
+            if _can_pass(filler, passed) and state.need(filler, state.rules.traits(filler)) is None:
                 del coming[-len(passed)]
-                state.step(filler, traits)
+                state.step(filler, state.rules.traits(filler))
                 self.out.append(filler)
                 return True
             passed.append(filler)
@@ -115,7 +114,7 @@ def _is_anchored(instruction: Instruction) -> bool:
 
 def _can_pass(filler: Instruction, passed: list[Instruction]) -> bool:
     flags = filler.opcode.flags
-    if filler.opcode.unit not in (op.SALU, op.VALU) or flags & _STAYS or _is_anchored(filler):
+    if filler.opcode.unit not in (op.SALU, op.VALU) or flags & _STAYS:
         return False
     for result in filler.defs:
         if VCC + 1 < result.register < FIRST_VGPR:  # such as M0, which others read without naming it
@@ -124,7 +123,7 @@ def _can_pass(filler: Instruction, passed: list[Instruction]) -> bool:
     for other in passed:
         if other.opcode.flags & clashes or depends_on(filler, other):
             return False
-    return True
+    return not _is_anchored(filler)
 
 
 def _fix_for(need: Need, at_risk: Instruction, chip: Chip) -> Instruction:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from wavec import emulator
 from wavec.emulator.kernels import find_kernel
 from wavec.emulator.timing.costs import HINTS
@@ -18,7 +20,7 @@ STATIC, DYNAMIC = ("instructions", "slots", "vgprs", "scratch"), ("executed", "c
 
 def static_figures(code: bytes, name: str, instructions: list[Instruction]) -> Figures:
     """`instructions` are those of the kernel and of what it calls."""
-    counted = [each for each in instructions if not each.opcode.name.startswith(HINTS)]
+    counted = [each for each in _without_padding(instructions) if not each.opcode.name.startswith(HINTS)]
     halves = counted + [each.dual for each in counted if each.dual]
     operands = [operand for each in halves for operand in (*each.defs, *each.srcs)]
     registers = [
@@ -27,6 +29,13 @@ def static_figures(code: bytes, name: str, instructions: list[Instruction]) -> F
     ]
     scratch = find_kernel(emulator.load(code), name, True, 0).settings["private_segment_fixed_size"]
     return dict(zip(STATIC, (len(counted), sum(map(_slots, counted)), sum(registers), scratch), strict=True))
+
+
+def _without_padding(instructions: list[Instruction]) -> list[Instruction]:
+    """Alignment is a run of `s_nop 0`. For wait states a compiler would use one longer nop."""
+    runs = groupby(instructions, lambda each: each.opcode.name == "s_nop" and each.srcs[0].value == 0)
+    listed = [(is_nops, list(run)) for is_nops, run in runs]
+    return [each for is_nops, run in listed if not is_nops or len(run) == 1 for each in run]
 
 
 def _slots(instruction: Instruction) -> int:
