@@ -27,6 +27,10 @@ def refusal(source):
         ("%v = call i16 @llvm.vector.reduce.add(<2 x i32> poison)", "does not return i16"),
         ("%v = call <2 x i8> @llvm.masked.load(ptr null, <3 x i1> poison, <2 x i8> poison)", "argument 2"),
         ("%v = call bfloat @llvm.amdgcn.rcp(bfloat 1.0)", "does not return bfloat"),
+        (
+            "%v = call ptr @llvm.amdgcn.make.buffer.rsrc(ptr null, i16 0, i64 0, i32 0) store ptr %v, ptr %v",
+            "from ptr to ptr is not supported",
+        ),
         ("call void @llvm.memset(i32 %x, i8 0, i32 %n, i1 false)", "argument 1"),
     ],
     ids=lambda text: text[:40],

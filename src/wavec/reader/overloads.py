@@ -35,7 +35,8 @@ _NAMES_BY_KINDS: Final = {
     "IP": "objectsize amdgcn.ds.append amdgcn.ds.consume",
     "P": "frameaddress stacksave stackrestore prefetch launder.invariant.group strip.invariant.group "
     "amdgcn.load.to.lds amdgcn.s.prefetch.data",
-    "PP": "amdgcn.addrspacecast.nonnull amdgcn.make.buffer.rsrc",
+    "pp": "amdgcn.addrspacecast.nonnull",
+    "PP": "amdgcn.make.buffer.rsrc",
     "PPI": "memcpy memcpy.inline memmove",
     "P.I": "memset memset.inline",
     "FPF": "amdgcn.flat.atomic.fmax.num amdgcn.flat.atomic.fmin.num amdgcn.global.atomic.fmax.num "

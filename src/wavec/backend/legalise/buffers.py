@@ -24,6 +24,8 @@ _LDS_LOADS: Final = {1: "u8", 2: "u16", 4: "b32", 12: "b96", 16: "b128"}
 
 
 def make_resource(b: Lowering, call: Value, args: list[Value]) -> Value:
+    if args[0].type.bits != 64 or call.type.words < 4:
+        b.refuse(f"llvm.{call.text} from {call.args[0].type.name} to {call.type.name}")
     low, high = words_of(b, args[0])
     stride = b.with_constant(ops.SHL, zero_extended(b, args[1])[0], 16)
     resource = [low, b.binary(ops.OR, b.with_constant(ops.AND, high, 0xFFFF), stride), words_of(b, args[2])[0], args[3]]
