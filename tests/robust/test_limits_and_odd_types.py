@@ -31,6 +31,7 @@ def refusal(source):
             "%v = call ptr @llvm.amdgcn.make.buffer.rsrc(ptr null, i16 0, i64 0, i32 0) store ptr %v, ptr %v",
             "from ptr to ptr is not supported",
         ),
+        ("%v = call {} @llvm.amdgcn.readfirstlane({} poison)", "does not return"),
         ("call void @llvm.memset(i32 %x, i8 0, i32 %n, i1 false)", "argument 1"),
     ],
     ids=lambda text: text[:40],

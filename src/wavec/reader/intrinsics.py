@@ -57,7 +57,7 @@ def _first_mismatch(patterns: list[str], actual: list[Type], bound: dict[str, Ty
         if len(pattern) > 1:
             if pattern != short_name(type):
                 return index
-        elif type.kind == types.OTHER or (pattern != "*" and bound.setdefault(pattern, type) is not type):
+        elif type.size == 0 or (pattern != "*" and bound.setdefault(pattern, type) is not type):
             return index
     return -1
 

@@ -36,6 +36,8 @@ _CYCLES: Final = 29  # a hardware register; on gfx12 the next one holds the uppe
 def _scalar_instruction(b: Lowering, call: Value, args: list[Value]) -> Value:
     stem = call.text.removeprefix("amdgcn.").replace(".", "_")
     template = b.instruction(first_opcode(b, call, [stem, f"{stem}_b{call.type.bits}"]))
+    if stem == "s_get_barrier_state" and args[0].op != ops.CONST:
+        b.refuse(f"llvm.{call.text} of a barrier that is no constant")
     sources = [whole(b, arg) for arg in args]
     if sources and template.opcode.srcs and template.opcode.srcs[0].type == FIELD:
         sources[0] = word(sources[0].imm & 0xFFFF)
