@@ -135,15 +135,16 @@ ret void"""
     assert opcodes(checked(kernel(body), mcpu))["v_cndmask_b32"] < int(count)
 
 
-def test_scalar_logic_and_moves_fill_pairs():
+@pytest.mark.parametrize(("mcpu", "move"), [("gfx942", "v_mov_b64"), ("gfx90a", "v_pk_mov_b32")])
+def test_scalar_logic_and_moves_fill_pairs(mcpu, move):
     source = """define amdgpu_kernel void @k(ptr addrspace(1) %out, i64 %a, i64 %b) {
 %r = xor i64 %a, %b
 %s = shl i64 %r, %b
 store i64 %s, ptr addrspace(1) %out
 ret void
 }"""
-    used = opcodes(checked(source, "gfx942"))
-    assert (used["s_xor_b64"], used["v_mov_b64"]) == (1, 1)
+    used = opcodes(checked(source, mcpu))
+    assert (used["s_xor_b64"], used[move]) == (1, 1)
 
 
 @pytest.mark.parametrize("operation", ["add", "sub", "mul"])

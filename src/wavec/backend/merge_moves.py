@@ -76,11 +76,23 @@ def _join(first: Instruction, second: Instruction, chip: Chip) -> bool:
             return False
     low, high = (second, first) if first.defs[0].register & 1 else (first, second)
     target = low.defs[0].register
-    source = pair_of(low.srcs[0], high.srcs[0])
-    wide = chip.find_opcode("s_mov_b64" if first.opcode.unit == SALU else "v_mov_b64")
-    if target & 1 or high.defs[0].register != target + 1 or source is None or wide is None:
+    if target & 1 or high.defs[0].register != target + 1 or not _move_both(first, low.srcs[0], high.srcs[0], chip):
         return False
-    first.opcode, first.defs, first.srcs = wide, [physical(target, 2)], [source]
+    first.defs = [physical(target, 2)]
+    return True
+
+
+def _move_both(move: Instruction, low: Operand, high: Operand, chip: Chip) -> bool:
+    is_scalar, straight = move.opcode.unit == SALU, pair_of(low, high)
+    wide = chip.find_opcode("s_mov_b64" if is_scalar else "v_mov_b64")
+    if wide is not None and straight is not None:
+        move.opcode, move.srcs = wide, [straight]
+        return True
+    packed, source = chip.find_opcode("v_pk_mov_b32"), straight or pair_of(high, low)
+    if is_scalar or packed is None or source is None or (source.bank == CONSTANT and source.value):
+        return False
+    move.opcode, move.srcs = packed, [source, source]  # op_sel names one word of each
+    move.op_sel, move.op_sel_hi = 0 if source.bank == CONSTANT else 2 if source is straight else 1, 3
     return True
 
 
