@@ -1,7 +1,7 @@
 """The check's model of addresses and of the stack."""
 
 import pytest
-from support import checked
+from support import by_llc, checked
 
 import wavec
 
@@ -34,3 +34,31 @@ def test_a_32_bit_pointer_takes_its_high_bits_from_the_function():
 @pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100"])
 def test_the_stack_grows_with_the_allocas(mcpu):
     checked(LARGE_FRAME, mcpu, trials=1)
+
+
+FAT_POINTERS = """
+define ptr addrspace(7) @f(ptr addrspace(7) %p, i32 %x) noinline {
+  %q = getelementptr i32, ptr addrspace(7) %p, i32 -3
+  %old = atomicrmw add ptr addrspace(7) %q, i32 %x monotonic
+  ret ptr addrspace(7) %q
+}
+define amdgpu_kernel void @k(ptr addrspace(7) %p, ptr addrspace(8) %resource, i32 %x) {
+  %q = call ptr addrspace(7) @f(ptr addrspace(7) %p, i32 %x)
+  %start = addrspacecast ptr addrspace(8) %resource to ptr addrspace(7)
+  %y = load i32, ptr addrspace(7) %start
+  %next = getelementptr i32, ptr addrspace(7) %q, i32 1
+  store i32 %y, ptr addrspace(7) %next
+  ret void
+}
+"""
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1201"])
+def test_fat_pointers_are_followed_and_passed(mcpu):
+    checked(FAT_POINTERS, mcpu, trials=1)
+
+
+@pytest.mark.llvm
+def test_llc_passes_fat_pointers_in_the_same_way():
+    report = wavec.check(FAT_POINTERS, "gfx942", against=by_llc(FAT_POINTERS, "gfx942"), trials=1)
+    assert report and len(report.verdicts) == 2, str(report)

@@ -108,7 +108,7 @@ class Arguments:
     def _check(self, name: str, declared: dict[str, Any], value: object) -> None:
         kind, size = declared[".value_kind"], declared[".size"]
         is_address = isinstance(value, np.unsignedinteger) and value.nbytes == size
-        if kind == "by_value":
+        if kind == "by_value" or (kind == "global_buffer" and size > _POINTER_SIZE):  # a buffer resource is a value
             right = isinstance(value, np.generic | bytes) and len(_raw(value)) == size
             wanted = f"a numpy scalar of {size} bytes" + (", such as np.int32(7)" if size == 4 else "")
         elif kind == "dynamic_shared_pointer":

@@ -83,6 +83,8 @@ def _to_words(data: Data, type: Type, attributes: Attributes, chip: Chip) -> Arr
         return recut(data, 16, 32, count).bits
     if travels_as_single(type, chip):
         return SINGLE.encode(format_of(type).decode(data.bits))
+    if type.space == types.BUFFER_POINTER:  # the resource goes first
+        return np.roll(recut(data, width, 32, count).bits, -1, axis=0)
     padded = 32 * type.scalar.words
     if attributes.has("signext"):
         bits = wrapped(signed(data.bits, width), padded)
@@ -96,6 +98,8 @@ def _from_words(words: Array, type: Type, chip: Chip) -> Data:
         return recut(Data(words), 32, 16, type.count)
     if travels_as_single(type, chip):
         return Data(format_of(type).encode(SINGLE.decode(words)))
+    if type.space == types.BUFFER_POINTER:
+        words = np.roll(words, 1, axis=0)
     return Data(wrapped(recut(Data(words), 32, 32 * type.scalar.words, type.count).bits, type.scalar.bits))
 
 

@@ -15,15 +15,16 @@ from wavec.ir.types import Type
 from wavec.ir.values import Attributes, Value
 from wavec.options import HSA_TRIPLE, Options
 from wavec.verify.inputs import Inputs
-from wavec.verify.interpreter.buffers import raw_resources
 from wavec.verify.interpreter.data import Array, Data, Held, assembled, filled, leaves, parts_of, recut, to_bytes
 from wavec.verify.interpreter.formats import format_of, travels_as_single
 from wavec.verify.interpreter.launch import Launch
 from wavec.verify.interpreter.machine import Machine
 from wavec.verify.interpreter.memory import POISON, PRIVATE_BASE, STATIC_BASE, Memory
+from wavec.verify.interpreter.resources import raw_resources
 
 LOCAL_ARGUMENT_SIZE = 8192
 _PRIVATE_ARGUMENT_SIZE = 256
+_FAT_POINTER_OFFSET = 1 << 16
 _GIVEN_SPACING = 1 << 38
 _DISPATCH_PACKET_SIZE, _HIDDEN_SIZE = 64, 256
 
@@ -135,13 +136,17 @@ class Trial:
                 given.arguments.append(None)
             elif self._is_resource(argument):
                 bases = inputs.argument(types.pointer(types.GLOBAL), index << 12, lanes)
-                resources = Data(raw_resources(bases, self.options.chip.generation))
-                given.arguments.append(recut(resources, 128, argument.type.scalar.bits, argument.type.count))
+                bits, type = raw_resources(bases, self.options.chip.generation), argument.type
+                if space == types.BUFFER_POINTER:
+                    bits = bits << 32 | _FAT_POINTER_OFFSET
+                given.arguments.append(recut(Data(bits), type.bits, type.scalar.bits, type.count))
             else:
                 given.arguments.append(self._passable(_draw(inputs, argument.type, index, lanes), argument))
         return given
 
     def _is_resource(self, argument: Value) -> bool:
+        if argument.type.space in (types.BUFFER_POINTER, types.BUFFER_RESOURCE):
+            return argument.type.count == 1
         if argument.type.bits != 128:
             return False
         accesses = [value for block in self.function.blocks for value in block.values if ".buffer." in value.text]

@@ -66,7 +66,7 @@ def _kind(base_type: str, type: Type) -> str:
         return "image"
     if base_type in _OPAQUE_KINDS:
         return _OPAQUE_KINDS[base_type]
-    if type.kind != POINTER:
+    if type.kind != POINTER or type.space == types.BUFFER_POINTER:
         return "by_value"
     return "dynamic_shared_pointer" if type.space == types.LOCAL else "global_buffer"
 

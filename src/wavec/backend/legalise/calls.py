@@ -98,7 +98,7 @@ def _pass_everything(b: Lowering, call: Value, site: CallSite, places: Places, p
     callee = _callee_of(b, call)
     stacked: dict[int, Value] = {}
     for index in range(len(site.params)):
-        _pass(b, b.legal(call.args[index + 1]), _attributes_of(site, callee, index), places, pinned, stacked)
+        _pass(b, call.args[index + 1], _attributes_of(site, callee, index), places, pinned, stacked)
     while stacked:
         start = next(iter(stacked))
         run: list[Value] = []
@@ -155,14 +155,15 @@ def _may_read(b: Lowering, call: Value, name: str) -> bool:
 
 
 def _pass(
-    b: Lowering, value: Value, attributes: Attributes, places: Places, pinned: Pinned, stacked: dict[int, Value]
+    b: Lowering, argument: Value, attributes: Attributes, places: Places, pinned: Pinned, stacked: dict[int, Value]
 ) -> None:
+    value = b.legal(argument)
     if attributes.has("byval") and attributes.pointee is not None:
         align = convention.alignment_of(attributes)
         copy = stack.stack_address(b, "outgoing", places.next_bytes(attributes.pointee.size, align), 4)
         _copy(b, copy, value, attributes.pointee.size, align)
         return
-    parts = convention.to_registers(b, value, attributes)
+    parts = convention.to_registers(b, argument.type, value, attributes)
     for part, register in zip(parts, places.registers_for(value.type, len(parts), attributes)):
         offset = places.next_bytes(4, 4) if register == ON_STACK else 0
         if part.op == ops.UNDEF:

@@ -10,7 +10,7 @@ from wavec.backend.legalise.bfloats import upper_half
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of, from_words, sign_extended, words_of, zero_extended
 from wavec.ir import ops
-from wavec.ir.types import BF16, F16, F32, FLOAT, I1, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
+from wavec.ir.types import BF16, BUFFER_POINTER, F16, F32, FLOAT, I1, I32, INTEGER, VECTOR, VOID, Type, align_up, vector
 from wavec.ir.values import Attributes, Value, undef
 from wavec.isa.operands import FIRST_VGPR
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
@@ -80,10 +80,14 @@ def register_types(b: Lowering, type: Type) -> list[Type]:
     return [part for index in range(type.count) for part in register_types(b, type.member(index))]
 
 
-def to_registers(b: Lowering, value: Value, attributes: Attributes) -> list[Value]:
-    type = value.type
+def to_registers(b: Lowering, type: Type, value: Value, attributes: Attributes) -> list[Value]:
+    """`type` is that of the value before it was made legal."""
     if type.kind >= VECTOR and not _is_packed(b, type):
-        return [part for member in elements_of(b, value) for part in to_registers(b, member, attributes)]
+        members = enumerate(elements_of(b, value))
+        return [part for index, member in members for part in to_registers(b, type.member(index), member, attributes)]
+    if type.space == BUFFER_POINTER:  # its offset is the lowest word, but travels after the resource
+        words = words_of(b, value)
+        return words[1:] + words[:1]
     if _travels_as_float(b, type):
         return words_of(b, b.convert(ops.FPEXT, F32, value))
     if attributes.has("signext"):
@@ -98,6 +102,8 @@ def from_registers(b: Lowering, type: Type, words: list[Value]) -> Value:
         return composite(ops.AGGREGATE, type, members)
     own = words[: type.words]
     del words[: type.words]
+    if type.space == BUFFER_POINTER:
+        own = own[-1:] + own[:-1]
     if _travels_as_float(b, type):
         wide = from_words(b, F32, own)
         if type is BF16:
@@ -199,14 +205,14 @@ def lower_return(b: Lowering, original: Value) -> Value:
         if b.result_address is not None:
             stack.store_private(b, b.result_address, 0, value, type.align)
         else:
-            result.args += _returned_words(b, value, b.function.result_attributes)
+            result.args += _returned_words(b, type, value, b.function.result_attributes)
             result.indices += _result_registers(b, type)
     return with_return_address(b, result)
 
 
-def _returned_words(b: Lowering, value: Value, attributes: Attributes) -> list[Value]:
+def _returned_words(b: Lowering, type: Type, value: Value, attributes: Attributes) -> list[Value]:
     """A narrow integer goes as a half, which tells selection that nothing reads the rest of its word."""
-    words, scalar = to_registers(b, value, attributes), value.type.scalar
+    words, scalar = to_registers(b, type, value, attributes), value.type.scalar
     if scalar.kind != INTEGER or scalar.bits > 16 or _is_packed(b, value.type):
         return words
     if attributes.has("signext") or attributes.has("zeroext") or scalar is I1:

@@ -25,12 +25,15 @@ from wavec.verify.interpreter.data import (
     wrapped,
 )
 from wavec.verify.interpreter.memory import ADDRESS_LIMIT, Place
+from wavec.verify.interpreter.resources import fat_place
 from wavec.verify.interpreter.shapes import ARITHMETIC, has_made_up_address
 
 _LONGEST_BLOCK = 1 << 16
 
 
 def _place(context: Context, type: Type, pointer: Data, size: int, align: int = 1, lanes: Any = None) -> Place:
+    if type.space == types.BUFFER_POINTER and lanes is None:
+        return fat_place(context, pointer, size, align)
     if type.space == types.REGION or type.bits > 64:
         raise Unsupported(f"memory behind a {type.name}")
     lanes = np.flatnonzero(context.active) if lanes is None else lanes
@@ -40,7 +43,7 @@ def _place(context: Context, type: Type, pointer: Data, size: int, align: int = 
 
 def _leaf_places(context: Context, value: Value, type: Type, pointer: Data) -> Iterator[tuple[Type, Place]]:
     for offset, leaf in leaves(type):
-        address = Data(pointer.bits + np.uint64(offset), pointer.poison, pointer.slack)
+        address = Data(pointer.bits + offset, pointer.poison, pointer.slack)
         yield leaf, _place(context, value.args[0].type, address, leaf.store_size, 1 if offset else value.imm)
 
 

@@ -121,15 +121,23 @@ def _in_new_space(value: Value, bits: Array) -> Array:
         return np.where(bits == _LOW_WORD, np.uint64(0), bits + np.uint64(APERTURES[old.space]))
     if new.space in APERTURES:
         return np.where(bits == 0, np.uint64(_LOW_WORD), wrapped(bits, 32))
+    if old.bits == 128 and new.space == types.BUFFER_POINTER:
+        return bits << 32
     if max(old.bits, new.bits) > 64:
-        raise Unsupported("buffer fat pointers")
+        raise Unsupported(f"a cast from {old.name} to {new.name}")
     return wrapped(bits, new.bits)
 
 
 def _add_to_pointer(value: Value, base: Array, index: Array) -> Data:
-    width = value.type.scalar.bits
-    if width > 64:
-        raise Unsupported("buffer fat pointers")
+    if value.type.scalar.space == types.BUFFER_POINTER:
+        moved = _add_to_address(value, wrapped(base, 32), index, 32)
+        return Data(base >> 32 << 32 | moved.bits.astype(object), moved.poison)
+    if value.type.scalar.bits > 64:
+        raise Unsupported(f"an offset from a {value.type.name}")
+    return _add_to_address(value, base, index, value.type.scalar.bits)
+
+
+def _add_to_address(value: Value, base: Array, index: Array, width: int) -> Data:
     index_width = min(width, value.args[1].type.scalar.bits)
     steps = signed(wrapped(index, index_width), index_width)
     result = Data(wrapped(base + steps.astype(np.uint64) * np.uint64(value.imm % (1 << 64)), width))
