@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from time import perf_counter
-from typing import final
 
 from wavec.errors import CompileError, InternalError
 from wavec.ir.module import Function
 from wavec.mir.function import MachineFunction
+from wavec.native import Callable, final
 from wavec.options import Options
 
 

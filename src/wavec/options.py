@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import UsageError
 from wavec.isa.chips import Chip
+from wavec.native import Final, final
 
 HSA_TRIPLE: Final = "amdgcn-amd-amdhsa"
 _SYSTEMS: Final = ("amdhsa", "amdpal", "mesa3d")

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Final
-
 from wavec.backend.allocate import allocate
 from wavec.backend.dual_issue import pair_instructions
 from wavec.backend.fold_clamp import fold_clamp
@@ -20,6 +17,7 @@ from wavec.backend.waits import insert_waits
 from wavec.errors import UsageError
 from wavec.ir.module import Module
 from wavec.mir.function import MachineFunction, MachineModule
+from wavec.native import Callable, Final
 from wavec.observer import Observer
 from wavec.optimise.call_graph import callees_first
 from wavec.optimise.passes import optimise_module

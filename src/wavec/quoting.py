@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from wavec.native import Final
 
 _NAME_START: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 _NAME_CHARACTERS: Final = _NAME_START + "0123456789.$"

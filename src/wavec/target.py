@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import CompileError, UsageError
 from wavec.ir.module import Function
 from wavec.ir.types import F32, Type
 from wavec.isa.chips import ANY, Chip, find_chip
 from wavec.mir.interface import FloatMode
+from wavec.native import Final, final
 from wavec.options import Options
 
 SHADER_CONVENTIONS: Final = ("amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_cs", "amdgpu_hs", "amdgpu_ls", "amdgpu_es")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import GLOBAL, MATRIX, STORES
 from wavec.isa.operands import AGPR, VGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import words_of
+from wavec.native import final
 
 
 def move_accumulators_to_agprs(function: MachineFunction) -> bool:

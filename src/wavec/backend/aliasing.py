@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.instruction import MAY_ALIAS, ORDERED, Instruction
 from wavec.isa.opcode import BUFFER, FLAT, GLOBAL, LDS, LOADS, SCRATCH, STORES
 from wavec.isa.operands import CONSTANT, Operand
+from wavec.native import Final
 
 # An access has a class within a space. Classes are numbered so that `alias_class & SPACE_BITS` is the space, which
 # is itself the class of the accesses that may touch any part of it.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend import frame
 from wavec.backend.accumulators import move_accumulators_to_agprs
 from wavec.backend.assign import Assignment
@@ -22,6 +20,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds, words_of
 from wavec.mir.slots import FIRST_LANE_SLOT, LANE_SLOT, STACK_SLOT
+from wavec.native import Final, final
 
 _MAX_FAILURES: Final = 10  # of one bank. By then every word that can be spilled has been.
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
@@ -11,6 +9,7 @@ from wavec.isa.opcode import BRANCH
 from wavec.isa.operands import AGPR, SGPR, VGPR, Operand
 from wavec.isa.parser import parse_instruction
 from wavec.isa.scanner import Scanner
+from wavec.native import Final, final
 
 _BANKS: Final = {"v": VGPR, "s": SGPR, "r": SGPR, "a": AGPR}
 _IMMEDIATES: Final = "inIJABCD"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.coalesce import Coalescing
 from wavec.backend.convention import calls_graphics, is_preserved, must_restore
 from wavec.backend.ranges import Ranges, count_up_to
@@ -14,6 +12,7 @@ from wavec.backend.webs import Web
 from wavec.isa.operands import SGPR, VCC, Operand
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE
+from wavec.native import Final, final
 
 _ROOMY: Final = 16  # with fewer registers in use, any but the lowest is likely to cost one more
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.register_limits import follows_convention
 from wavec.errors import CompileError
 from wavec.ir.module import Function
 from wavec.mir.function import MachineFunction
+from wavec.native import Final
 
 _UNSUPPORTED: Final = (
     "amdgpu-dynamic-vgpr-block-size", "patchable-function", "patchable-function-entry", "patchable-function-prefix",

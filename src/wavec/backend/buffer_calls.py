@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir.values import Value
+from wavec.native import Final, final
 
 BUFFER_FAMILIES: Final = ("amdgcn.raw.", "amdgcn.struct.")
 _ATOMIC_KINDS: Final = {

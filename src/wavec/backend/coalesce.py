@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.liveness import Life, Liveness, shared_source
 from wavec.backend.ranges import Ranges
 from wavec.backend.shorten import reusable_source
@@ -15,7 +13,7 @@ from wavec.isa.operands import NO_WORDS, SGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds, words_of
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 _FLIGHT: Final = 300  # points for which a load is taken to be in flight
 

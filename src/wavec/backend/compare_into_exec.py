@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.dead_scalars import EXEC_BITS, SCC_BIT, register_bits, scalar_reads, scalar_writes
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
@@ -13,6 +11,7 @@ from wavec.isa.operands import EXEC, SGPR, Operand
 from wavec.isa.queries import overlap
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import first_branch
+from wavec.native import Final
 
 _REACH: Final = 24  # how far back a mask's definition is looked for
 

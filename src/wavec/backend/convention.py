@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_AGPR, FIRST_VGPR, VCC
 from wavec.mir.function import CALLABLE, MachineFunction
 from wavec.mir.slots import FIRST_LANE_SLOT
+from wavec.native import Final
 
 SCRATCH_RESOURCE: Final = 0  # four SGPRs, on chips without architected flat scratch
 RETURN_ADDRESS: Final = 30

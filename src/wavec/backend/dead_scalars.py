@@ -6,8 +6,6 @@ numbered register.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import (
     CONTROL,
@@ -22,7 +20,7 @@ from wavec.isa.opcode import (
 )
 from wavec.isa.operands import EXEC, EXECZ, M0, NULL, SCC, SGPR, VCC, VCCZ, Operand
 from wavec.mir.function import MachineBlock, MachineFunction
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 SCC_BIT: Final = 1
 _OTHER_BIT: Final = 2  # stands for the registers beyond exec

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.aliasing import ANYWHERE, SPACE_BITS, alias_class, are_apart
 from wavec.backend.liveness import Life, Liveness, scc_liveness
 from wavec.isa.instruction import ORDERED, READ_ONLY, Instruction
@@ -20,7 +18,7 @@ from wavec.isa.opcode import (
 from wavec.isa.operands import EXEC, M0, NULL, SGPR, VCC, VGPR, Operand
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 # A pressure is one int, so that both banks add up at once: VGPRs times ONE_VGPR, plus SGPRs.
 VGPR_SHIFT: Final = 20

@@ -7,12 +7,11 @@ waiting when more arrive, and a loop where some may leave while others are still
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.types import FLOAT, Type
 from wavec.ir.values import DIVERGENT, SCALAR, UNIFORM_VECTOR, Block, Loop, Value
+from wavec.native import Final, final
 from wavec.target import Target
 
 _UNIFORM_RESULTS: Final = (

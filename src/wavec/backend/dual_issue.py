@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.motion import blocks_motion, depends_on
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
@@ -13,7 +11,7 @@ from wavec.isa.opcode import Opcode
 from wavec.isa.operands import CONSTANT, SGPR, SYMBOL, VCC, VGPR, Operand
 from wavec.isa.queries import overlap
 from wavec.mir.function import MachineFunction
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 _LOOK_AHEAD: Final = 12
 _LEADING_OPCODES: Final = 16  # those with a higher `dual_number` fit only the second half

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Value
 from wavec.isa.instruction import ORDERED
 from wavec.isa.opcode import SMEM
+from wavec.native import Final
 
 _MAX_WORDS: Final = 6  # that hold SGPRs from the kernel's start instead
 

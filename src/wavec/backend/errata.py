@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules.marks import VM_VSRC
@@ -13,6 +11,7 @@ from wavec.isa.queries import is_parameter_load
 from wavec.isa.wait_rules import counters
 from wavec.isa.wait_rules.counters import control
 from wavec.mir.function import SHADER, MachineFunction
+from wavec.native import Final
 
 _WIDE_SHIFTS: Final = ("v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64")
 _NORMAL_PRIORITY: Final = 2

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.dead_scalars import EXEC_BITS, scalar_reads, scalar_writes
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import SALU
 from wavec.isa.operands import EXEC, SGPR, VCC
 from wavec.mir.function import MachineBlock
+from wavec.native import Final
 
 # For each operation, the saving form when exec is its first source, and when exec is its second.
 _SAVING: Final = {

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
@@ -11,6 +9,7 @@ from wavec.isa.legality import operands_are_legal
 from wavec.isa.operands import CONSTANT, VGPR, Operand, group
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import count_uses, words_of
+from wavec.native import Final, final
 
 _MAXIMA: Final = ("v_max_f16", "v_max_f32", "v_max_f64", "v_pk_max_f16")
 _PRODUCTS: Final = ("v_mul_f16", "v_mul_f32", "v_mul_f64")

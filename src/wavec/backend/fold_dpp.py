@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.forms import exchange_low_bits
@@ -13,6 +11,7 @@ from wavec.isa.opcode import Opcode
 from wavec.isa.operands import CONSTANT, VGPR
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import count_uses
+from wavec.native import Final
 
 # The first source with which each opcode gives its second.
 _IDENTITIES: Final = {

@@ -6,8 +6,6 @@ others use buffer instructions on the resource in s[0:3], and their stack pointe
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.convention import (
     BASE_POINTER,
     FIRST_SPARE_SGPR,
@@ -23,6 +21,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import OFF, SGPR, SYMBOL, VGPR, Operand, immediate, physical
 from wavec.mir.function import CALLABLE, KERNEL, MachineFunction
 from wavec.mir.interface import SYSTEM_INPUTS, USER_INPUTS, Interface
+from wavec.native import Final
 
 MAX_OFFSET: Final = 4095
 WAVE_OFFSET: Final = "private_segment_wavefront_offset"

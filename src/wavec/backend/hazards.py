@@ -5,8 +5,6 @@ A wait state is spent on a later instruction where one can move up.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.errata import avoid_errata
 from wavec.backend.motion import blocks_motion, depends_on
 from wavec.isa import opcode as op
@@ -21,6 +19,7 @@ from wavec.isa.queries import is_call
 from wavec.isa.wait_rules import counters
 from wavec.mir.flow import Flow
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
+from wavec.native import Final, final
 
 _FIX_SIZE: Final = 4  # in bytes, of every fix
 _NO_DEPENDENCY: Final = 0xFFFF
@@ -43,7 +42,7 @@ def fix_hazards(function: MachineFunction) -> None:
 
 @final
 class _Visit:
-    def __init__(self, flow: Flow[HazardState]) -> None:
+    def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.state: HazardState = flow.state_at_start()
         self.out: list[Instruction] = []

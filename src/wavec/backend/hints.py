@@ -5,8 +5,6 @@ Hints are added between instructions and nothing is moved, so no hazard fix gets
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
@@ -15,7 +13,7 @@ from wavec.isa.queries import sources_of
 from wavec.isa.wait_rules.counters import control
 from wavec.mir.flow import falls_through
 from wavec.mir.function import MachineFunction
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 _RELEASE_VGPRS: Final = 3  # a message of s_sendmsg
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.dead_scalars import EXEC_BITS, ScalarLiveness, scalar_writes
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import CONTROL, SIDE_EFFECT
@@ -11,6 +9,7 @@ from wavec.isa.operands import CONSTANT, SGPR, VCC
 from wavec.isa.queries import overlap
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import first_branch
+from wavec.native import Final
 
 _MOVES: Final = ("v_mov_b32", "v_mov_b64", "s_mov_b32", "s_mov_b64", "v_accvgpr_write_b32")
 _REACH: Final = 160  # instructions of either arm to look at

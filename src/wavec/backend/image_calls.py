@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir.values import Value
+from wavec.native import Final, final
 
 IMAGE_FAMILY: Final = "amdgcn.image."
 # By the value of the `dim` field.

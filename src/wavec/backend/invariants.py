@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Loop, Value
+from wavec.native import Final
 from wavec.optimise.builder import hash_of_args
 from wavec.rules.matcher import have_same_args
 

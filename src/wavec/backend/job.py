@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.accesses.driver import refine_accesses
 from wavec.backend.attributes import refuse_other_convention, refuse_unkept_attributes
 from wavec.backend.divergence import Route, find_divergence
@@ -21,6 +19,7 @@ from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, MachineModule
 from wavec.mir.interface import Interface
+from wavec.native import Final, final
 from wavec.optimise.float_facts import mark_summed_products
 from wavec.optimise.simplify import combine
 from wavec.options import HSA_TRIPLE, Options

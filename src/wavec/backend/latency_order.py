@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.dependences import SGPR_MASK, VGPR_SHIFT, Node
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import COMPARE, LDS, LOADS, MATRIX, SMEM, TRANSCENDENTAL, VALU
 from wavec.isa.operands import SGPR
+from wavec.native import Final, final
 
 # In issue slots.
 _MEMORY_LATENCY: Final = 300

@@ -6,12 +6,11 @@ variables share their bytes if no kernel reaches both. A kernel's own variables 
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Function, Module, Variable
 from wavec.ir.types import align_up
+from wavec.native import final
 from wavec.target import SHADER_CONVENTIONS, numbers_in
 
 

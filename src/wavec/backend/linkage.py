@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend.lds_layout import LdsLayout
 from wavec.ir.module import Module
 from wavec.mir.interface import Interface
+from wavec.native import final
 
 
 @final

@@ -6,8 +6,6 @@ sources end and its results start, and the odd point before it is kept for the c
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend.ranges import Ranges, add_range
 from wavec.isa.chips import ENABLED, Chip
 from wavec.isa.instruction import Instruction
@@ -17,7 +15,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds
 from wavec.mir.slots import WAVE_BANKS
-from wavec.native import mypyc_attr
+from wavec.native import final, mypyc_attr
 
 
 def shared_source(instruction: Instruction) -> int:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend import frame
 from wavec.backend.convention import BASE_POINTER, FRAME_POINTER, STACK_POINTER
 from wavec.backend.spare import ADDRESS, TRANSFER, SpareRegisters
@@ -12,6 +10,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import AGPR, CONSTANT, OFF, SGPR, SYMBOL, VGPR, Operand, immediate, physical, symbol
 from wavec.mir.function import CALLABLE, MachineFunction
 from wavec.mir.slots import FIRST_LANE_SLOT, FIRST_STACK_SLOT, LANE_SLOT, STACK_SLOT
+from wavec.native import final
 
 
 def is_frame_symbol(operand: Operand) -> bool:

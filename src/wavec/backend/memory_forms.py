@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops, types
 from wavec.ir.types import BF16, F16, F32, FLOAT, VECTOR, Type
 from wavec.ir.values import Value
 from wavec.isa.chips import Chip
+from wavec.native import Final
 
 # The operation in an opcode's name, and the letter of its type.
 _INTEGER_FORMS: Final = {

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.dead_scalars import SCC_BIT, scalar_reads
 from wavec.backend.parallel_copy import pair_of
 from wavec.isa.chips import Chip
@@ -13,6 +11,7 @@ from wavec.isa.operands import CONSTANT, SGPR, VCC, Operand, physical
 from wavec.isa.queries import overlap
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
+from wavec.native import Final
 
 _LOGIC: Final = {
     f"s_{name}_b32" for name in ("and", "or", "xor", "not", "nand", "nor", "xnor", "and_not1", "or_not1", "cselect")

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend.dependences import NO_NODES, Node, with_node
+from wavec.native import final
 
 
 def order_for_pressure(nodes: list[Node], level_by_level: bool) -> list[Node]:

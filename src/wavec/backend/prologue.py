@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend import frame
 from wavec.backend.convention import (
     BASE_POINTER,
@@ -23,6 +21,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import EXEC, FIRST_VGPR, FLAT_SCRATCH, OFF, Operand, immediate, physical, symbol
 from wavec.mir.function import KERNEL, MachineFunction
 from wavec.mir.slots import FIRST_LANE_SLOT, FIRST_STACK_SLOT, location
+from wavec.native import Final, final
 
 _HW_REG_FLAT_SCRATCH: Final = 20 | 31 << 11  # all 32 bits of the low half; the high half is the next register
 _OLD_FRAME_POINTER: Final = FIRST_SPARE_SGPR + 3

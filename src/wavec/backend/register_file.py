@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.ranges import Ranges, add_range, find_overlap
 from wavec.backend.webs import Web
 from wavec.mir.slots import first_register
-from wavec.native import i64, mypyc_attr
+from wavec.native import Final, final, i64, mypyc_attr
 
 FOREVER: Final = 1 << 30
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.mir.function import CALLABLE, SHADER, MachineFunction
+from wavec.native import Final
 
 _CONVENTION_VGPRS: Final = 96  # room for the argument registers and some of each kind beyond them
 _LEAST_ASKED: Final = 16  # a request for fewer leaves no room for the inputs and for spill code

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.coalesce import Coalescing, Use
 from wavec.backend.ranges import Ranges
 from wavec.backend.register_file import RegisterFile
@@ -13,6 +11,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import first_branch
 from wavec.mir.slots import first_register, location
+from wavec.native import Final, final
 
 _HOISTED_MOVES: Final = 4
 

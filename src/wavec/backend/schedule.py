@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.dependences import ONE_VGPR, SGPR_MASK, VGPR_SHIFT, GraphBuilder, Node
 from wavec.backend.latency_order import LatencyOrder, Limits
 from wavec.backend.liveness import Liveness
 from wavec.backend.pressure_order import order_for_pressure
 from wavec.backend.register_limits import required_waves, sgpr_limit, vector_limit
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
+from wavec.native import Final, final
 
 _LOW_VGPRS: Final = 16  # below this, no order is worth looking for
 _STEEP_RISE: Final = 24  # VGPRs above what a block takes and leaves that are worth a second search

@@ -5,12 +5,11 @@ SGPRs do not limit occupancy there. So what the VALU reads gets pairs of its own
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.coalesce import Coalescing
 from wavec.backend.register_file import RegisterFile
 from wavec.backend.webs import Web
 from wavec.isa.operands import VCC
+from wavec.native import Final, final
 
 _KEPT_CLEAN: Final = 24  # SGPRs
 

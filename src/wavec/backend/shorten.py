@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
 from wavec.isa.opcode import HAS_SHORT, SALU
 from wavec.isa.operands import CONSTANT, VGPR, Operand, immediate
+from wavec.native import Final
 
 # The form whose result overwrites the addend.
 _ACCUMULATING: Final = {"v_fma_f32": "v_fmac_f32", "v_mad_f32": "v_mac_f32", "v_fma_f64": "v_fmac_f64"}

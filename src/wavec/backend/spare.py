@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.convention import FIRST_SPARE_SGPR, is_preserved
 from wavec.backend.frame import MAX_OFFSET
 from wavec.backend.register_limits import follows_convention
 from wavec.isa.operands import FIRST_VGPR, Operand, physical
 from wavec.mir.function import CALLABLE, MachineFunction
+from wavec.native import Final, final
 
 # What a temporary is for. Each purpose has its own register, since they can be needed at once.
 CYCLE: Final = 0  # holds a value while a cycle of copies is broken

@@ -7,8 +7,6 @@ on, phis and copies read the home, and other instructions read a reload that las
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.convention import is_preserved
 from wavec.backend.liveness import Life, Liveness
 from wavec.isa.instruction import Instruction
@@ -17,7 +15,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds, words_of
 from wavec.mir.slots import LANE_SLOT, STACK_SLOT, first_register
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 _NEVER: Final = 1 << 28
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.compare_into_exec import compare_into_exec
 from wavec.backend.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.exec_updates import fuse_exec_updates
@@ -15,6 +13,7 @@ from wavec.isa.opcode import BRANCH, CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS
 from wavec.mir import pseudo
 from wavec.mir.function import SHADER, MachineBlock, MachineFunction
 from wavec.mir.queries import first_branch
+from wavec.native import Final
 
 _OPPOSITES: Final = {
     "s_cbranch_scc0": "s_cbranch_scc1",

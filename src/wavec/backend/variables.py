@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, NoReturn, final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Module, Variable
@@ -11,6 +9,7 @@ from wavec.ir.offsets import signed
 from wavec.ir.types import VECTOR
 from wavec.ir.values import Value
 from wavec.mir.function import MAX_DATA_BYTES, Datum, SymbolAlias
+from wavec.native import Final, NoReturn, final
 
 IN_MEMORY: Final = (types.FLAT, types.GLOBAL, types.CONSTANT, types.CONSTANT_32BIT)  # the spaces that a loader fills
 _SEGMENTS: Final = (types.REGION, types.LOCAL, types.PRIVATE)  # their null pointer is -1

@@ -6,8 +6,6 @@ access that was issued before it.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import VCC, physical
@@ -17,6 +15,7 @@ from wavec.isa.wait_rules.state import WaitState
 from wavec.mir import pseudo
 from wavec.mir.flow import Flow, falls_through
 from wavec.mir.function import CALLABLE, MachineFunction
+from wavec.native import Final, final
 
 # In instructions: how far apart the accesses, and the uses, that share a wait may lie.
 _ISSUED_TOGETHER: Final = 16
@@ -46,7 +45,7 @@ def insert_waits(function: MachineFunction) -> None:
 
 @final
 class _Visit:
-    def __init__(self, flow: Flow[WaitState], position: int) -> None:
+    def __init__(self, flow: Flow, position: int) -> None:
         self.flow = flow
         self.state: WaitState = flow.state_at_start()
         self.out: list[Instruction] = []

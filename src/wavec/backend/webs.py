@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.ranges import Ranges
 from wavec.isa.operands import NO_WORDS, Operand
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 # Webs that overlap only in part may join up to this width. Beyond it, a copy is cheaper than the fragments.
 _FREE_WIDTH: Final = 4

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from librt.strings import BytesWriter
 
 from wavec.emit import elf
@@ -13,6 +11,7 @@ from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
 from wavec.emit.elf_writer import note_section, pad
 from wavec.emit.msgpack import pack
 from wavec.isa.chips import Chip
+from wavec.native import final
 
 
 @final

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from librt.strings import BytesWriter, write_u32_le
 
 from wavec.emit.islands import add_islands
@@ -14,6 +12,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import PSEUDO
 from wavec.isa.operands import OFF, SYMBOL, Operand, immediate, physical
 from wavec.mir.function import MachineFunction
+from wavec.native import Final, final
 
 S_NOP: Final = 0xBF800000
 ENTRY_ALIGN: Final = 256

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from librt.strings import BytesWriter, write_u32_le
 
 from wavec.emit.elf import align_up
 from wavec.emit.resources import Resources
 from wavec.isa.chips import Chip
 from wavec.mir.interface import USER_INPUTS, FloatMode
+from wavec.native import Final
 
 DESCRIPTOR_SIZE: Final = 64
 ENTRY_OFFSET_AT: Final = 16

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from wavec.native import Final, final
 
 MAGIC: Final = b"\x7fELF\x02\x01\x01"  # 64-bit, little-endian, version 1
 EM_AMDGPU: Final = 224

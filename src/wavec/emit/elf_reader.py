@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import struct
-from typing import Any, Final
 
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
 from wavec.emit.msgpack import unpack
 from wavec.errors import LaunchError
+from wavec.native import Any, Final
 from wavec.quoting import to_text
 
 _MAX_IMAGE_SIZE: Final = 1 << 30

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
 
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
 from wavec.errors import CompileError
+from wavec.native import Final, final
 from wavec.quoting import to_bytes
 
 _MAX_SECTIONS: Final = 30_000  # with a table of relocations for each, their numbers still fit in 16 bits

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.emit.descriptor import PROPERTIES, RSRC1, RSRC2, descriptor_words
 from wavec.emit.elf import align_up
 from wavec.emit.resources import Resources, scratch_granule
 from wavec.mir.function import SHADER
+from wavec.native import Final
 
 # By calling convention: PAL's name for the stage, and the address of its PGM_RSRC1 register. RSRC2 follows it.
 _STAGES: Final = {

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from typing import Final, final
 
 from wavec.isa.encoder import encoded_size
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import ENDS_FLOW
 from wavec.isa.operands import NULL, immediate, physical
 from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.native import Final, final
 
 _SPACING: Final = 32 * 1024
 _REACH: Final = 96 * 1024  # the rest of a branch's range is left for the islands themselves

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.emit import elf
 from wavec.emit.code import ENTRY_ALIGN, encode_function
 from wavec.emit.descriptor import kernel_settings
@@ -12,6 +10,7 @@ from wavec.emit.metadata import hsa_metadata
 from wavec.emit.resources import Resources, sum_resources
 from wavec.errors import CompileError, UsageError
 from wavec.mir.function import CALLABLE, KERNEL, MAX_DATA_BYTES, Datum, MachineModule
+from wavec.native import Final, final
 from wavec.quoting import is_plain_name
 
 # The flags of each section that we write, by its name.

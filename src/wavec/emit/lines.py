@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from librt.strings import BytesWriter, write_u16_le, write_u32_le
 
 from wavec.emit import elf
 from wavec.emit.builder import Builder
 from wavec.emit.layout import Layout, Routine
+from wavec.native import Final
 from wavec.quoting import assembly_name, assembly_string, to_bytes
 
 _VERSION: Final = 4

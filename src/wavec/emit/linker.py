@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import struct
-from typing import Final, final
 
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
 from wavec.emit.elf_writer import StringTable, number_sections, relocation_table, symbol_table, write_file
 from wavec.emit.relocate import RELATIVE, add_offset_table, apply_relocation
 from wavec.errors import CompileError
+from wavec.native import Final, final
 from wavec.quoting import to_bytes
 
 _PAGE: Final = 0x1000

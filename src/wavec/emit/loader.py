@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Section, align_up
 from wavec.emit.elf_reader import read_elf, read_metadata
 from wavec.emit.relocate import ABSOLUTE, RELATIVE, add_offset_table, apply_relocation
 from wavec.errors import LaunchError
+from wavec.native import final
 
 
 @final

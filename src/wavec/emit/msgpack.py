@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import struct
-from typing import Final, final
 
 from librt.strings import BytesWriter, write_u16_be, write_u32_be
 
+from wavec.native import Final, final
 from wavec.quoting import to_bytes, to_text
 
 _MAX_DEPTH: Final = 64

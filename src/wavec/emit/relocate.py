@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
+from wavec.native import Final
 
 ABSOLUTE: Final = (elf.R_ABS32_LO, elf.R_ABS32_HI, elf.R_ABS32, elf.R_ABS64, elf.R_RELATIVE64)
 RELATIVE: Final = (elf.R_REL32, elf.R_REL64, elf.R_REL32_LO, elf.R_REL32_HI)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.emit.elf import align_up
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 from wavec.mir.function import CALLABLE, KERNEL, MachineFunction, MachineModule
 from wavec.mir.interface import SYSTEM_INPUTS
+from wavec.native import Final, final
 
 # Before code object version 5 a kernel cannot ask the runtime for a stack, so it reserves one. These are llc's sizes.
 _ASSUMED_CALL_STACK: Final = 16384

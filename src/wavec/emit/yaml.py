@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from wavec.native import Final
 from wavec.quoting import is_plain_name
 
 # YAML takes these for booleans, numbers or nothing, in any case and even when they are quoted.

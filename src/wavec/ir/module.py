@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir.types import Type
 from wavec.ir.values import NO_ARGS, Attributes, Block, Loop, Value
+from wavec.native import Final, final
 
 KERNEL_CONVENTIONS: Final = ("amdgpu_kernel", "spir_kernel")
 

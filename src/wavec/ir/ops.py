@@ -1,6 +1,6 @@
 """The operations of the IR, and the flags that they carry."""
 
-from typing import Final
+from wavec.native import Final
 
 # Leaves. They, and constant expressions made of them, are in no block.
 CONST: Final = 0  # an integer, float or pointer; imm holds its bits, unsigned

@@ -1,8 +1,7 @@
 """How LLVM IR spells our operations, flags and attributes. The reader and the printer share these tables."""
 
-from typing import Final
-
 from wavec.ir import ops
+from wavec.native import Final
 
 FLAGS: Final = {
     "inbounds": ops.INBOUNDS | ops.NSW, "nuw": ops.NUW, "nsw": ops.NSW, "nusw": ops.NSW, "exact": ops.EXACT,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.ir.edit import add_phi
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function
 from wavec.ir.types import Type
 from wavec.ir.values import Block, Value, undef
+from wavec.native import final
 
 
 @final

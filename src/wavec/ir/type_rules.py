@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops, types
 from wavec.ir.types import FLOAT, I1, I32, I64, INTEGER, POINTER, VECTOR, Type
 from wavec.ir.values import Value
+from wavec.native import Final
 
 _ANY: Final = -1
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from wavec.native import Final, final
 
 # Kinds. OTHER covers label, metadata and token.
 VOID_KIND: Final = 0

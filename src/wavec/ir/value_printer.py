@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.offsets import signed
 from wavec.ir.spelling import (
@@ -17,6 +15,7 @@ from wavec.ir.spelling import (
 )
 from wavec.ir.types import Type
 from wavec.ir.values import Attributes, Block, CallSite, Value
+from wavec.native import Final, final
 
 _INTRINSIC_NAMES: Final = {op: name for name, op in reversed(INTRINSIC_OPS.items())}
 _ORDERING_NAMES: Final = {flags: name for name, flags in reversed(ORDERINGS.items())}

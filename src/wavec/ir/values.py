@@ -6,11 +6,10 @@ then rewrites every use in one sweep.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops
 from wavec.ir.types import Type
 from wavec.isa.instruction import Instruction
+from wavec.native import Final, final
 
 # Where a value can be computed. Each level includes the ones before it.
 SCALAR: Final = 0

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
+from wavec.native import Final
 
 # Before gfx10 a format is data | number << 4, each an index into these lists.
 DATA_FORMATS: Final = [

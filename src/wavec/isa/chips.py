@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import InternalError, UsageError
 from wavec.isa.opcode import Opcode
 from wavec.isa.processors import LEVELS, processor_names, processor_rows
 from wavec.isa.tables import OpcodeTable
+from wavec.native import Final, final
 from wavec.suggest import did_you_mean
 
 # Settings of xnack and sramecc, numbered as in the ELF flags.

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BF16, BITS, F16, F32, F64, I16, LANE_MASK, PACKED, PACKED_BF16, PACKED_F16, Slot
+from wavec.native import Final
 
 # Codes of the source fields. 128 to 192 stand for 0 to 64, and 193 to 208 for -1 to -16.
 ZERO_CODE: Final = 128

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import Error
 from wavec.isa import formats, images
 from wavec.isa import modifier_names as names
@@ -66,6 +64,7 @@ from wavec.isa.operands import (
 )
 from wavec.isa.registers import register_code, register_of_code
 from wavec.isa.tables import OpcodeTable
+from wavec.native import Final, final
 
 _EXTENSIONS: Final = {DPP_CODE: DPP, DPP8_CODE: DPP8, DPP8_FI_CODE: DPP8, SDWA_CODE: SDWA}
 _MEMORY_FIELDS: Final = [

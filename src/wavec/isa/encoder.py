@@ -5,8 +5,6 @@ The ALU formats are the hot path, so the places that all generations share are w
 
 from __future__ import annotations
 
-from typing import Final
-
 from librt.strings import BytesWriter, write_i32_le
 
 from wavec.errors import InternalError
@@ -33,6 +31,7 @@ from wavec.isa.memory_encoder import memory_words, trailing_words
 from wavec.isa.opcode import FIELD, HAS_BYTE_SEL, MATRIX, PACKED, SMEM
 from wavec.isa.operands import AGPR, CONSTANT, SYMBOL, VCC, VGPR
 from wavec.isa.registers import register_code
+from wavec.native import Final
 
 _NEEDS_LITERAL: Final = 1 << 16  # set in a source's code, above every field
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import Final, final
+
+from wavec.native import Final, final
 
 # The scalar and vector ALU formats come first, because the encoder tests for them by range.
 SOPP: Final = 0

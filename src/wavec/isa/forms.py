@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import DPP, DPP8, NO_FORMAT, SDWA, VOP1, VOPC
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import HAS_LONG, HAS_SHORT, LANE_MASK
 from wavec.isa.operands import FIRST_VGPR, VCC, VGPR, Operand
+from wavec.native import Final
 
 LONG: Final = 0
 SHORT: Final = 1

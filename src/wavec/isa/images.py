@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import VSAMPLE
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import Operand, physical
+from wavec.native import Final
 
 # By the value of the `dim` field.
 DIMENSIONS: Final = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"]

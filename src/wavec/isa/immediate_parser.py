@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa import immediates
 from wavec.isa.buffer_formats import DATA_FORMATS, NUMBER_FORMATS, unified_formats
 from wavec.isa.formats import Field, Words
 from wavec.isa.scanner import Scanner
+from wavec.native import Final
 
 _INDEXED_OPERANDS: Final = ["SRC0", "SRC1", "SRC2", "DST"]
 _VERSIONS: Final = "GFX7=0 GFX10=4 GFX11=6 GFX12=9 W64_BIT=8192 W32_BIT=16384 MDP_BIT=32768"

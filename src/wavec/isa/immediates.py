@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import Field, Words, parse_fields
+from wavec.native import Final
 
 _WAITCNT_GFX6: Final = parse_fields("vmcnt=3:0 expcnt=6:4 lgkmcnt=11:8")
 _WAITCNT_GFX9: Final = parse_fields("vmcnt=3:0+15:14 expcnt=6:4 lgkmcnt=11:8")

@@ -18,11 +18,9 @@ Other operands after the last slot are neither printed nor encoded.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import Operand
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 # Cache bits. On gfx12 `cache` is instead th | scope << 3. An atomic's "return" bit follows from its opcode.
 GLC: Final = 1  # sc0 on gfx942 and gfx950

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, fits_literal, literal_word
 from wavec.isa.formats import DPP, NO_FORMAT, SDWA, VOP3P, VOPC
@@ -34,6 +32,7 @@ from wavec.isa.opcode import (
     Slot,
 )
 from wavec.isa.operands import ABSENT, AGPR, CONSTANT, FIRST_VGPR, M0, NULL, SGPR, SYMBOL, VCC, VGPR, Operand
+from wavec.native import Final
 
 _SELECTS_PARTS: Final = ("v_swmmac", "v_interp_p")  # these keep an index or a half in op_sel
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError, InternalError
 from wavec.isa import formats
 from wavec.isa.chips import Chip
@@ -14,6 +12,7 @@ from wavec.isa.instruction import DLC, GLC, SC1, SLC, Instruction
 from wavec.isa.opcode import FIELD, FLAT, GLOBAL, IMAGE, SCRATCH, SMEM, Opcode, Slot
 from wavec.isa.operands import ABSENT, AGPR, CONSTANT, NULL, Operand
 from wavec.isa.registers import register_code
+from wavec.native import Final
 
 # The fields that hold `Instruction.cache`, each with the value there of its lowest bit.
 CACHE_FIELDS: Final = [("glc", GLC), ("slc", SLC), ("dlc", DLC), ("sc1", SC1), ("th", 1), ("scope", 8)]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import VOP3P
 from wavec.isa.instruction import DLC, GLC, SC1, SLC
 from wavec.isa.opcode import LOADS, PACKED, SMEM, STORES, Opcode
+from wavec.native import Final
 
 # In each list the index is the value of the field.
 OUTPUT_MODIFIERS: Final = ["", "mul:2", "mul:4", "div:2"]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa import formats
 from wavec.isa import modifier_names as names
 from wavec.isa.images import DIMENSIONS
@@ -12,6 +10,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import HAS_BYTE_SEL, IMAGE, MATRIX, PACKED, VALU, Opcode
 from wavec.isa.operands import immediate
 from wavec.isa.scanner import Scanner
+from wavec.native import Final
 
 _NUMBERS_OF_DPP: Final = {"row_mask": 16, "bank_mask": 16, "fi": 2}
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import marks as m
 from wavec.isa.hazard_rules import traits as t
@@ -14,6 +12,7 @@ from wavec.isa.printer import format_instruction
 from wavec.isa.queries import branches_on_vcc
 from wavec.isa.wait_rules import counters
 from wavec.isa.wait_rules.state import WaitState
+from wavec.native import final
 
 
 @final

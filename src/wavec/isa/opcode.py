@@ -21,9 +21,8 @@ as a last, tied source: for DPP that skips lanes, results that fill only part of
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.formats import NO_FIELD, NO_FORMAT, NO_LAYOUT, Words
+from wavec.native import Final, final
 
 # Units.
 PSEUDO: Final = 0

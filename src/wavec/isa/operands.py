@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
-from wavec.native import mypyc_attr
+from wavec.native import Final, final, mypyc_attr
 
 # Banks. They are bits, so that a slot can accept several.
 SGPR: Final = 1  # also vcc, m0, exec and the read-only sources

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from typing import Final, final
 
 from wavec.isa import formats
 from wavec.isa import modifier_names as names
@@ -37,6 +36,7 @@ from wavec.isa.operands import ABSENT, NULL, OFF, VCC, Operand, immediate, physi
 from wavec.isa.scanner import Scanner
 from wavec.isa.syntax import slot_at, written_operands
 from wavec.isa.tables import OpcodeTable
+from wavec.native import Final, final
 from wavec.suggest import did_you_mean
 
 _SUFFIXES: Final = ("_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from wavec.native import Final
 
 # Columns: name, ELF machine number, instruction set (a column of the opcode tables), traits, other names.
 # The instruction set implies most features. The traits are those in which its members differ.

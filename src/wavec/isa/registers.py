@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.operands import (
     EXEC,
@@ -23,6 +21,7 @@ from wavec.isa.operands import (
     VCCZ,
     XNACK_MASK,
 )
+from wavec.native import Final
 
 PAIR_NAMES: Final = {VCC: "vcc", EXEC: "exec", FLAT_SCRATCH: "flat_scratch", XNACK_MASK: "xnack_mask"}
 # These have one name at any size.

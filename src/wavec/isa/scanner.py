@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 from wavec.isa.operands import FIRST_AGPR, FIRST_TTMP, FIRST_VGPR, M0, NULL, VCC, Operand, physical
 from wavec.isa.registers import PAIR_NAMES, SINGLE_NAMES, register_code, register_of_code
+from wavec.native import Final, final
 
 _FILES: Final = {"s": 0, "v": FIRST_VGPR, "a": FIRST_AGPR, "acc": FIRST_AGPR, "ttmp": FIRST_TTMP}
 _SPECIAL: Final[dict[str, tuple[int, int]]] = {}  # a register and its size; 0 if it takes any size

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.formats import VOP3
 from wavec.isa.opcode import BUFFER, FLAT, GLOBAL, IMAGE, SCRATCH, SMEM, Opcode, Slot
 from wavec.isa.operands import ABSENT
+from wavec.native import Final
 
 _FLAT_ORDER: Final = ["vdst", "vaddr", "data", "saddr"]
 _ORDERS: Final = {

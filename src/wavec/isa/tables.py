@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import formats, opcode
 from wavec.isa.formats import FORMAT_NAMES, Layouts, Words, read_data
 from wavec.isa.opcode import Opcode, Slot
 from wavec.isa.processors import LEVELS
+from wavec.native import Final, final
 
 TABLES: Final = ("scalar", "vector", "compare", "lds", "memory")
 _TIED_SUFFIX: Final = "_tied"

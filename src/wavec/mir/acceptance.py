@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.emit.elf import RELOCATION_TYPES
 from wavec.errors import CompileError, InternalError
 from wavec.isa.chips import Chip
@@ -14,6 +12,7 @@ from wavec.mir.function import Datum, MachineFunction, MachineModule
 from wavec.mir.interface import SYSTEM_INPUTS, USER_INPUTS
 from wavec.mir.syntax import property_names
 from wavec.mir.verifier import verify_machine_function
+from wavec.native import Final
 
 _RANGES: Final = {
     "sgprs": (0, 106),

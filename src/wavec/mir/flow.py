@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Generic, Protocol, Self, TypeVar, final
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import ENDS_FLOW
 from wavec.mir.function import MachineBlock
+from wavec.native import Any, final
 
-
-class PathState(Protocol):
-    def copy(self) -> Self: ...
-
-    def join(self, other: Self) -> bool:
-        """Makes this state stand for both. Returns whether it changed."""
-
-
-State = TypeVar("State", bound=PathState)
+State = Any  # has `copy()`, and `join(other)`, which makes it stand for both and says whether it changed
 
 
 def falls_through(block: MachineBlock) -> bool:
@@ -24,7 +15,7 @@ def falls_through(block: MachineBlock) -> bool:
 
 
 @final
-class Flow(Generic[State]):
+class Flow:
     """Yields blocks to visit. The last visit of each starts from its final state; without loops it is the only one.
 
     Each edge keeps its own state, so that a wait which a second visit adds also spares the blocks after it.

@@ -13,12 +13,11 @@ Until registers are allocated:
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import Operand
 from wavec.mir.interface import Interface
+from wavec.native import Final, final
 
 KERNEL: Final = 0
 CALLABLE: Final = 1

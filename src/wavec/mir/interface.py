@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from wavec.native import Final, final
 
 # User SGPRs in the order that the hardware loads them, with their sizes in words.
 USER_INPUTS: Final = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from typing import Final, final
 
 from wavec.errors import CompileError, UsageError
 from wavec.isa import operands
@@ -26,6 +25,7 @@ from wavec.mir.syntax import (
     property_names,
 )
 from wavec.mir.tokens import Line
+from wavec.native import Final, final
 from wavec.options import HSA_TRIPLE
 from wavec.quoting import to_bytes
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import ABSENT, CONSTANT, SYMBOL, UNDEFINED, Operand
 from wavec.mir import pseudo, slots
@@ -20,6 +18,7 @@ from wavec.mir.syntax import (
     default_edges,
     property_names,
 )
+from wavec.native import Final
 from wavec.options import HSA_TRIPLE
 from wavec.quoting import is_plain_name, to_bytes
 

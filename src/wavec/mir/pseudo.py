@@ -1,9 +1,8 @@
 """Pseudo-instructions. None is left by the time code is emitted."""
 
-from typing import Final
-
 from wavec.isa.opcode import BITS, EARLY_CLOBBER, ENDS_FLOW, PSEUDO, SIDE_EFFECT, WRITES_SCC, Opcode, Slot
 from wavec.isa.operands import SGPR
+from wavec.native import Final
 
 # First in the entry block. Its defs are pinned groups: what the hardware or the caller supplies.
 ENTRY: Final = Opcode("p_entry", PSEUDO, SIDE_EFFECT, [], [])

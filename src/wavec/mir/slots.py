@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.operands import AGPR, FIRST_AGPR, FIRST_VGPR, SGPR, VGPR, Operand, physical
+from wavec.native import Final
 
 LANE_SLOT: Final = 128  # one lane of a VGPR, holding an SGPR
 STACK_SLOT: Final = 256  # one word of scratch memory in each lane

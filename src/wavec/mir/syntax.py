@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa import operands
 from wavec.isa.opcode import ENDS_FLOW
 from wavec.mir import slots
 from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.native import Final
 
 KINDS: Final = ("kernel", "function", "shader")  # by MachineFunction.kind
 CONVENTIONS: Final = ("amdgpu_kernel", "ccc", "amdgpu_cs")  # the default for each kind

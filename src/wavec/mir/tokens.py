@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import CompileError
+from wavec.native import Final, final
 from wavec.quoting import to_text
 
 _PUNCTUATION: Final = b",={}()@"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NoReturn, final
-
 from wavec.errors import InternalError
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
@@ -13,6 +11,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import words_of
 from wavec.mir.slots import LANE_BANKS, WAVE_BANKS
+from wavec.native import NoReturn, final
 
 
 def verify_machine_function(function: MachineFunction) -> None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function, Module
 from wavec.ir.offsets import signed
 from wavec.ir.values import Value
+from wavec.native import Final, final
 from wavec.optimise.linear import LinearForm
 
 # Kinds of access. Loads and stores are plain ones; nothing moves across the other two.

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops, types
 from wavec.ir.module import Module
+from wavec.native import Final
 from wavec.optimise.accesses import STORE, Family
 from wavec.optimise.known_bits import maximum
 from wavec.optimise.pieces import alignment_at, lowest_bit

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.offsets import signed
 from wavec.ir.types import POINTER, VECTOR, Type
 from wavec.ir.values import Value
+from wavec.native import Final, final
 
 _TRANSFERS: Final = ("memcpy", "memmove", "memset")
 _MAX_TRANSFER_BYTES: Final = 1024

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, INTEGER, POINTER, Type
 from wavec.ir.values import SCALAR, UNIFORM_VECTOR, Block, Value, constant
+from wavec.native import Final
 from wavec.optimise import known_bits
 from wavec.optimise.fold import UNKNOWN, fold
 from wavec.rules.index import COMMUTES

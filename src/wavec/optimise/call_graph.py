@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.ir.values import Value
+from wavec.native import Final
 
 _DISCARDABLE: Final = ("internal", "private", "linkonce", "linkonce_odr", "available_externally")
 

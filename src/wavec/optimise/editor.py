@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.offsets import index_type
 from wavec.ir.types import VOID, Type
 from wavec.ir.values import Block, Value, constant, undef
+from wavec.native import final
 
 
 @final

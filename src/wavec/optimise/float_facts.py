@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.types import BF16, F16, F32, FLOAT, I32, V2F16, Type
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.optimise.fold import UNKNOWN, float_value, fold, is_denormal
 from wavec.target import Target
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.edit import keep_only_edge
 from wavec.ir.graph import analyse
 from wavec.ir.values import Block
+from wavec.native import Final
 from wavec.optimise.if_conversion import convert_to_selects, join_conditions
 from wavec.optimise.unit import Unit
 

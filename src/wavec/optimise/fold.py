@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import struct
-from typing import Final
 
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, FLOAT, Type
+from wavec.native import Final
 
 UNKNOWN: Final = -1
 # For each float comparison from FOEQ on, when it holds: 1 equal, 2 greater, 4 less, 8 unordered.

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.values import Loop, Value
+from wavec.native import Final
 from wavec.optimise.accesses import LOAD, STORE, Access, AccessFinder
 from wavec.optimise.loops import add_preheaders, blocks_of, is_invariant, preheader_of
 from wavec.optimise.speculation import is_speculable

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.edit import remove_pred
 from wavec.ir.types import I1, VECTOR
 from wavec.ir.values import Block, Value, constant
+from wavec.native import Final
 from wavec.optimise.speculation import speculation_cost
 from wavec.rules.matcher import is_same
 

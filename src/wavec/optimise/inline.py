@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.copy import copy_blocks
 from wavec.ir.edit import add_phi, jump, split_block
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function, Module
 from wavec.ir.values import Attributes, Block, CallSite, Value, constant, undef
+from wavec.native import Final, final
 from wavec.optimise.call_graph import direct_calls, is_discardable
 from wavec.optimise.unit import Unit
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.types import I1, INTEGER, Type, integer
 from wavec.ir.values import Value, constant
+from wavec.native import Final
 from wavec.optimise.builder import Builder, hash_of_args
 from wavec.optimise.known_bits import maximum
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.ir import ops
 from wavec.ir.edit import gather_edges
 from wavec.ir.graph import analyse
@@ -11,6 +9,7 @@ from wavec.ir.module import Function
 from wavec.ir.offsets import signed
 from wavec.ir.types import I1, INTEGER
 from wavec.ir.values import Block, Loop, Value
+from wavec.native import final
 from wavec.optimise.fold import fold
 
 

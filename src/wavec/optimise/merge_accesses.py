@@ -5,11 +5,10 @@ A merged load stands where the first of its loads stood, and a merged store wher
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Value
+from wavec.native import Final, final
 from wavec.optimise.accesses import LOAD, OPAQUE, STORE, Access, Family
 from wavec.optimise.editor import Editor
 from wavec.optimise.pieces import alignment_at, concatenate, extract, is_plain

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Value
+from wavec.native import Final, final
 from wavec.optimise.accesses import LOAD, OPAQUE, Access, AccessFinder, Family
 from wavec.optimise.unit import Unit
 

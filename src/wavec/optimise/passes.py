@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Final, final
-
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module
+from wavec.native import Callable, Final, final
 from wavec.optimise.accesses import AccessFinder
 from wavec.optimise.alignment import align_lds_variables, infer_alignment
 from wavec.optimise.call_graph import callees_first, remove_unused_functions

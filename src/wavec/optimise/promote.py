@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function
 from wavec.ir.ssa import Variable, resolve_variables
 from wavec.ir.types import I32, Type
 from wavec.ir.values import Block, Value, constant
+from wavec.native import Callable, Final, final
 from wavec.optimise.alloca_uses import AllocaUses, StackObject, Use
 from wavec.optimise.editor import Editor
 from wavec.optimise.pieces import concatenate, extract, is_plain

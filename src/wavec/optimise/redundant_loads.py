@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.values import Block
+from wavec.native import Final, final
 from wavec.optimise.accesses import LOAD, STORE, Access, Family
 from wavec.optimise.editor import Editor
 from wavec.optimise.pieces import is_plain, reinterpret

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.copy import copy_blocks
 from wavec.ir.dead import remove_dead_values
@@ -11,6 +9,7 @@ from wavec.ir.edit import copy_edge, gather_edges, remove_pred
 from wavec.ir.module import Function
 from wavec.ir.ssa import Duplicates
 from wavec.ir.values import Loop, Value
+from wavec.native import Final
 from wavec.optimise.loops import back_edge
 from wavec.optimise.speculation import cost, is_speculable
 from wavec.optimise.unit import Unit

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from wavec.native import Final
 from wavec.optimise.accesses import OPAQUE, Access, Family
 from wavec.optimise.editor import Editor
 from wavec.optimise.unit import Unit

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function
 from wavec.ir.types import INTEGER, VECTOR, Type
 from wavec.ir.values import Block, Value
+from wavec.native import final
 from wavec.optimise import known_bits
 from wavec.optimise.builder import Builder
 from wavec.optimise.induction import infer_induction

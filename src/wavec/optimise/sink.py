@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
 from wavec.ir.values import Block, Value
+from wavec.native import final
 from wavec.optimise.speculation import is_speculable
 from wavec.optimise.unit import Unit
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.edit import add_phi
 from wavec.ir.module import Function
 from wavec.ir.offsets import index_type
 from wavec.ir.types import FLAT, GLOBAL, Type
 from wavec.ir.values import Value, constant, undef
+from wavec.native import Final, final
 from wavec.optimise.editor import Editor
 from wavec.optimise.unit import Unit
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.values import Block, Value
+from wavec.native import Final
 
 FORBIDDEN: Final = 1 << 20
 _EXPENSIVE: Final = 12

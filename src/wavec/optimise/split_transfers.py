@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.types import Type
 from wavec.ir.values import Value, constant
+from wavec.native import Final, final
 from wavec.optimise.alloca_uses import AllocaUses, Place, StackObject
 from wavec.optimise.editor import Editor
 from wavec.optimise.pieces import alignment_at, is_plain, promised_alignment, reinterpret

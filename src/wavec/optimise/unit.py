@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.ir.module import Function, Module
+from wavec.native import final
 from wavec.optimise.accesses import Access
 from wavec.target import Target
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops, types
 from wavec.ir.copy import copy_blocks
 from wavec.ir.edit import copy_edge, keep_only_edge, remove_pred
@@ -11,6 +9,7 @@ from wavec.ir.module import Function
 from wavec.ir.offsets import signed
 from wavec.ir.ssa import Duplicates
 from wavec.ir.values import Block, Loop, Value, constant
+from wavec.native import Final, final
 from wavec.optimise.loops import (
     Induction,
     add_preheaders,

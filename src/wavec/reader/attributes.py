@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import types
 from wavec.ir.spelling import KEYWORD_ATTRIBUTES, TYPE_ATTRIBUTES
 from wavec.ir.values import Attributes, Value
+from wavec.native import Final
 from wavec.reader import scanner as token
 from wavec.reader.operands import read_alignment
 from wavec.reader.scanner import Scanner

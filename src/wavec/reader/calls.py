@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.spelling import INTRINSIC_OPS, POISON_ARGUMENT
 from wavec.ir.types import Type
 from wavec.ir.values import Attributes, CallSite, Value, constant, undef
+from wavec.native import Final
 from wavec.reader import metadata
 from wavec.reader import scanner as token
 from wavec.reader.attributes import apply_range_attribute, read_attributes, read_convention, read_function_attributes

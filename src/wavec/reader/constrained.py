@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.spelling import INTRINSIC_OPS
 from wavec.ir.values import Value
+from wavec.native import Final
 
 CONSTRAINED: Final = "experimental.constrained."
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
+from wavec.native import Final
 
 IR: Final = "LLVM IR"
 ASSEMBLY: Final = "assembly"

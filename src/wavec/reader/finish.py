@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.reader import limits
 from wavec.reader.calls import set_call_effects
 from wavec.reader.metadata import apply_metadata

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import struct
-from typing import Final
 
 from wavec.ir.types import BF16, F16, F32, F64, Type
+from wavec.native import Final
 from wavec.reader.scanner import is_hexadecimal
 
 INVALID: Final = -1

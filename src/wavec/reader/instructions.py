@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.type_rules import member_at
 from wavec.ir.values import Block, Value, constant
+from wavec.native import Final
 from wavec.reader import limits, memory
 from wavec.reader import scanner as token
 from wavec.reader.calls import read_call

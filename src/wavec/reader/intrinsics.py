@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from typing import Final, final
 
 import wavec
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Value
+from wavec.native import Final, final
 from wavec.reader.overloads import KINDS, first_misfit
 
 _EFFECTS: Final = {"-": 0, "r": ops.READS, "w": ops.WRITES, "c": ops.CONVERGENT}

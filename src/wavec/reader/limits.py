@@ -1,6 +1,6 @@
 """The limits on input. Each is far above real use, and keeps a refusal quick."""
 
-from typing import Final
+from wavec.native import Final
 
 FILE_BYTES: Final = 64 << 20
 NESTING: Final = 64

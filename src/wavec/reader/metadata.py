@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.offsets import signed
 from wavec.ir.spelling import METADATA_FLAGS
 from wavec.ir.values import NO_ARGS, Value
+from wavec.native import Final
 from wavec.reader import scanner as token
 from wavec.reader.attributes import apply_ranges
 from wavec.reader.operands import read_constant, read_typed_operand

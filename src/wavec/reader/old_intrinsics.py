@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops, types
 from wavec.ir.spelling import ORDERINGS
 from wavec.ir.values import Attributes, Block, CallSite, Value
+from wavec.native import Final
 from wavec.reader.intrinsics import find_intrinsic
 from wavec.reader.operands import checked
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.spelling import FLAGS
 from wavec.ir.type_rules import type_fault
 from wavec.ir.types import Type
 from wavec.ir.values import NO_ARGS, Block, Value, constant, undef
+from wavec.native import Final
 from wavec.reader import floats, limits
 from wavec.reader import scanner as token
 from wavec.reader.addresses import element_address

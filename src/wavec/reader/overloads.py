@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir.types import BF16, FLOAT, I1, INTEGER, POINTER, VECTOR, Type
+from wavec.native import Final
 
 # A letter for each result and then each parameter, as far as they matter:
 #   F, I, P     a half, float or double; an integer; a pointer

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import CompileError
-from wavec.native import i64
+from wavec.native import Final, final, i64
 from wavec.reader import limits
 
 # The kind of a punctuation token is its character's code.

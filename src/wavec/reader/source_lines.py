@@ -5,8 +5,7 @@ This is asked once the code is final, and the IR holds no debug information, so 
 
 from __future__ import annotations
 
-from typing import Final, final
-
+from wavec.native import Final, final
 from wavec.reader.scanner import Scanner
 
 Place = tuple[int, int, int]  # a file's number from 1, a line and a column

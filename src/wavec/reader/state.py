@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.errors import CompileError
 from wavec.ir.module import Function, Module
 from wavec.ir.types import VOID, Type
 from wavec.ir.values import Attributes, Block, Value
+from wavec.native import Final, final
 from wavec.reader import limits
 from wavec.reader.scanner import Scanner
 

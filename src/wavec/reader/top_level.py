@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Alias, Function, Module, Variable
 from wavec.ir.values import NO_ARGS, Value
+from wavec.native import Final
 from wavec.reader import limits, metadata
 from wavec.reader import scanner as token
 from wavec.reader.attributes import (

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.errors import CompileError
 from wavec.ir import types
 from wavec.ir.types import Type
+from wavec.native import Final
 from wavec.reader import limits
 from wavec.reader import scanner as token
 from wavec.reader.scanner import Scanner

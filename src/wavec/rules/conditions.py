@@ -5,9 +5,8 @@ A condition is an i1 term over constants and facts, which the matcher evaluates 
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir.types import I1, I32, Type
+from wavec.native import Final
 from wavec.rules.language import FACT, T, Term, as_term
 from wavec.rules.terms import and_, ctpop, eq, lshr, or_, ule, ult, xor
 

@@ -3,10 +3,9 @@
 In IEEE mode a signalling NaN would win a `v_min` or `v_max`, so a source that may be one is made quiet first.
 """
 
-from collections.abc import Callable
-
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, F64, V2F16, Type
+from wavec.native import Callable
 from wavec.rules.conditions import (
     canonical,
     chip_has,

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops
 from wavec.isa.chips import Chip
 from wavec.isa.opcode import SALU, Opcode
+from wavec.native import Final, final
 from wavec.rules import conditions
 from wavec.rules.catalogue import ALL_RULES
 from wavec.rules.language import FACT, LITERAL, MACHINE, MAX_VARIABLES, OPERATION, VARIABLE, Rule, Term

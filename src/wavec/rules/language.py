@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, OTHER, V2F16, V2F32, Type
+from wavec.native import Final, final
 
 # Kinds of term.
 VARIABLE: Final = 0

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, F64, I1, INTEGER, VOID, Type
 from wavec.ir.values import SCALAR, Block, Value, undef
 from wavec.isa import opcode
 from wavec.isa.constants import is_inline
 from wavec.isa.opcode import Slot
+from wavec.native import Final, final
 from wavec.optimise.float_facts import holds_half, is_canonical, is_quiet, never_nan
 from wavec.optimise.fold import float_bits, fold
 from wavec.optimise.known_bits import sign_bits

@@ -3,10 +3,9 @@
 `legalise/packed.py` cuts vectors into pairs, and `select/sources.py` folds swizzles, splats and signs.
 """
 
-from collections.abc import Callable
-
 from wavec.ir import ops
 from wavec.ir.types import F16, I32, V2F16, V2F32, V2I16, Type
+from wavec.native import Callable
 from wavec.rules.language import COMBINE, WORDS, Operator, Rule, T, Term, choose, combine, machine, once, rewrite
 from wavec.rules.terms import (
     abs_,

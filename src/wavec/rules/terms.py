@@ -1,9 +1,8 @@
 """The words that rules are written in: variables, and one operator for each IR operation."""
 
-from typing import Final
-
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, I64
+from wavec.native import Final
 from wavec.rules.language import Operator, T, U, variable
 
 # Of the rule's type.

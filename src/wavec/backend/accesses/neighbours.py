@@ -5,8 +5,6 @@ A joined load stands where the first of its loads stood, and a joined store wher
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.accesses.shapes import of_width, plain_words, reshaped
 from wavec.ir import ops
 from wavec.ir.module import Function
@@ -15,6 +13,7 @@ from wavec.ir.values import Value, constant
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import ORDERED, READ_ONLY, Instruction
+from wavec.native import Final, final
 from wavec.optimise.editor import Editor
 from wavec.rules.matcher import have_same_args
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir.values import Value
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import ORDERED, Instruction
 from wavec.isa.opcode import Opcode
+from wavec.native import Final
 
 _WIDTHS: Final = {"b32": 1, "b64": 2, "b96": 3, "b128": 4, "b256": 8, "b512": 16}
 

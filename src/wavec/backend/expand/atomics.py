@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.legalise.memory_model import scope_name
 from wavec.backend.memory_forms import atomic_name, is_trusted, kind_of, memory_prefix
@@ -12,6 +10,7 @@ from wavec.ir import ops, types
 from wavec.ir.offsets import index_type
 from wavec.ir.types import F32, I1, I32, INTEGER, POINTER, VOID, Type
 from wavec.ir.values import Value, constant
+from wavec.native import Final
 
 BINARY_OPS: Final = {
     "add": ops.ADD, "sub": ops.SUB, "and": ops.AND, "or": ops.OR, "xor": ops.XOR, "max": ops.SMAX, "min": ops.SMIN,

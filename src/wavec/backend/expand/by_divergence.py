@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.buffer_calls import BUFFER_FAMILIES, BufferCall
 from wavec.backend.expand.atomics import expand_atomic, is_one_instruction
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
@@ -17,6 +15,7 @@ from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module
 from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant
+from wavec.native import Final
 from wavec.target import Target
 
 _OTHER_CALLS: Final = ("amdgcn.load.to.lds", WAVE_REDUCE, *WHOLE_WAVE)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import final
-
 from wavec.ir import ops
 from wavec.ir.copy import copy_value
 from wavec.ir.edit import add_phi, branch, jump, new_block
@@ -12,6 +9,7 @@ from wavec.ir.module import Function, Module
 from wavec.ir.offsets import index_type
 from wavec.ir.types import I1, Type
 from wavec.ir.values import Attributes, Block, CallSite, Value, constant
+from wavec.native import Callable, final
 from wavec.target import Target
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.expand.atomics import expand_atomic
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.waterfall import in_waterfall
 from wavec.ir import ops, types
 from wavec.ir.values import DIVERGENT, Value
+from wavec.native import Final
 
 _RESOURCE: Final = types.integer(128)
 

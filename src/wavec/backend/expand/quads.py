@@ -7,8 +7,6 @@ killed goes straight to the exit, where it is switched off too.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.buffer_calls import BUFFER_FAMILIES
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.image_calls import IMAGE_FAMILY, ImageCall
@@ -19,6 +17,7 @@ from wavec.ir.graph import analyse
 from wavec.ir.ssa import Variable, resolve_variables
 from wavec.ir.types import I1, I32, VOID, integer
 from wavec.ir.values import Block, Value, constant, undef
+from wavec.native import Final, final
 
 LIVE_AT_START: Final = "amdgcn.live.at.start"  # also asks for whole quads
 KEEP_LANES: Final = "amdgcn.keep.lanes"

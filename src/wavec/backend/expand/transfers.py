@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.memory_forms import takes_any_alignment
 from wavec.ir import ops, types
 from wavec.ir.offsets import index_type
 from wavec.ir.types import I32, I64, VOID, Type
 from wavec.ir.values import Value, constant
+from wavec.native import Final, final
 from wavec.optimise.pieces import alignment_at, promised_alignment
 
 TRANSFERS: Final = ("memcpy", "memcpy.inline", "memmove", "memset", "memset.inline")

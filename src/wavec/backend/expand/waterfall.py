@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.ir import ops, types
 from wavec.ir.types import POINTER, VOID
 from wavec.ir.values import DIVERGENT, Value, undef
+from wavec.native import Callable
 
 
 def in_waterfall(c: Cursor, operands: list[Value], body: Callable[[list[Value]], Value]) -> Value:

@@ -6,8 +6,6 @@ rounds differently from any order of the lanes.
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.buffer_calls import BufferCall
 from wavec.backend.expand.atomics import BINARY_OPS, expand_atomic
 from wavec.backend.expand.cursor import Cursor
@@ -16,6 +14,7 @@ from wavec.backend.memory_forms import kind_of
 from wavec.ir import ops, types
 from wavec.ir.types import I1, I32, I64
 from wavec.ir.values import DIVERGENT, Block, Value, constant, undef
+from wavec.native import Final
 
 _KINDS: Final = ("add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
 _GUARDS_SEARCHED: Final = 8

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.types import FLOAT, I1, I32, INTEGER, Type, integer
 from wavec.ir.values import DIVERGENT, Value, constant, undef
+from wavec.native import Final
 
 WAVE_REDUCE: Final = "amdgcn.wave.reduce."
 _OPERATIONS: Final = {

@@ -6,8 +6,6 @@ between two changes of exec. The legaliser refuses that wherever inactive lanes 
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.quads import KEEP_LANES
 from wavec.backend.expand.wave_reduce import WAVE_REDUCE
@@ -17,6 +15,7 @@ from wavec.ir import ops
 from wavec.ir.edit import jump, new_block
 from wavec.ir.types import I1, VOID
 from wavec.ir.values import DIVERGENT, Value
+from wavec.native import Final
 
 WHOLE_WAVE: Final = ("amdgcn.strict.wwm", "amdgcn.wwm")
 ADD_ALL_LANES: Final = "amdgcn.add.all.lanes"  # says which were active before

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.inputs import HIDDEN_APERTURES, HIDDEN_QUEUE, hidden_offset
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import types
 from wavec.ir.module import Function
 from wavec.ir.types import POINTER, Type
 from wavec.mir.interface import KernelArgument
+from wavec.native import Final
 from wavec.target import numbers_in
 
 _SPACES: Final = ("generic", "global", "region", "local", "constant", "private")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import composite, from_words, whole, words_of
 from wavec.ir import ops
@@ -11,6 +9,7 @@ from wavec.ir.types import F32, F64, FLOAT, I1, I32, Type, integer
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import PACKED
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 # The opcodes take the intrinsic's arguments in order. `{}` is the width of the first. The first that the chip has wins.

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import ops
 from wavec.ir.values import DIVERGENT, Block, Value
+from wavec.native import Final
 
 _MAX_DEPTH: Final = 6
 

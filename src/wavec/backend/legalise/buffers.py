@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.buffer_calls import BufferCall
 from wavec.backend.legalise.addresses import Address, address_of
 from wavec.backend.legalise.atomics import issue_atomic
@@ -17,6 +15,7 @@ from wavec.ir.offsets import signed
 from wavec.ir.types import VECTOR, VOID, Type, integer
 from wavec.ir.values import DIVERGENT, Value, undef
 from wavec.isa.instruction import DLC, GLC, MAY_ALIAS, ORDERED, READ_ONLY, SC1, SLC
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 _VOLATILE: Final = 1 << 31  # in the cache policy

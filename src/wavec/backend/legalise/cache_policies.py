@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import DLC, GLC, SC1, SLC
+from wavec.native import Final, final
 
 # Scopes. A workgroup either shares one first-level cache, or is spread over several.
 WAVE: Final = 0

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise import convention, inputs, stack
 from wavec.backend.legalise.convention import ON_STACK, Places
 from wavec.backend.legalise.lowering import Lowering, legal_type
@@ -17,6 +15,7 @@ from wavec.ir.values import DIVERGENT, Attributes, CallSite, Value, undef
 from wavec.isa.operands import FIRST_VGPR, SGPR, Operand, physical
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, SHADER
+from wavec.native import Final
 
 _COPY_STEP: Final = 16
 _FREE_PAIRS: Final = (4, 6, 10, 16, 18, 20, 22, 24, 26, 28, 46)  # SGPRs that no function has to preserve

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.convention import RETURN_ADDRESS, argument_sgprs
 from wavec.backend.legalise import stack
 from wavec.backend.legalise.bfloats import upper_half
@@ -14,6 +12,7 @@ from wavec.ir.types import BF16, BUFFER_POINTER, F16, F32, FLOAT, I1, I32, INTEG
 from wavec.ir.values import Attributes, Value, undef
 from wavec.isa.operands import FIRST_VGPR
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
+from wavec.native import Final, final
 from wavec.target import numbers_in
 
 CALLABLE_CONVENTIONS: Final = ("ccc", "fastcc", "coldcc", "spir_func", "amdgpu_gfx")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import (
@@ -19,6 +17,7 @@ from wavec.backend.legalise.reals import copy_sign, fma, ldexp, max_exponent, mi
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, I64, Type, integer
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 # The last place of a double this large is worth 1, or 2 ** 32, so its low word can hold an integer.

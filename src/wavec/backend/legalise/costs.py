@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.chips import Chip
+from wavec.native import Final, final
 
 NARROW_BITS: Final = 24  # what the full-rate multiplies read of each factor
 NEVER: Final = 1 << 20  # the cost of an instruction that the chip lacks

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise import divide_by_constant as by_constant
 from wavec.backend.legalise.divide_by_constant import narrowed, whole_words
 from wavec.backend.legalise.divide_by_variable import SMALL_BITS, divide_by_variable, small_quotient
@@ -13,6 +11,7 @@ from wavec.backend.legalise.residues import has_piece_sum
 from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.ir.values import SCALAR, Loop, Value, constant, undef
+from wavec.native import Final
 from wavec.optimise.fold import signed
 from wavec.optimise.known_bits import is_non_negative
 

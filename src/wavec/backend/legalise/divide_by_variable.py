@@ -6,8 +6,6 @@ within 1 ULP, which is 2u; 3u is allowed for. `wavec prove 'reciprocal-*'` tests
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.legalise.costs import NEVER, Costs
 from wavec.backend.legalise.divide_by_constant import bounded, reduced_once
 from wavec.backend.legalise.lowering import Lowering
@@ -17,6 +15,7 @@ from wavec.backend.legalise.reals import real
 from wavec.ir import ops
 from wavec.ir.types import F32, I32, I64
 from wavec.ir.values import SCALAR, Value, constant
+from wavec.native import Final, final
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import at_most, maximum
 

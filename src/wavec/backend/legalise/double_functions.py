@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Final
 
 from wavec.backend.legalise.conversions import to_word
 from wavec.backend.legalise.lowering import Lowering
@@ -24,6 +23,7 @@ from wavec.backend.legalise.reals import (
 from wavec.ir import ops
 from wavec.ir.types import F64, I32
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 Pair = tuple[Value, Value]  # an unrounded sum, the greater part first

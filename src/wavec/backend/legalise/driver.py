@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend.legalise import (
     addresses,
     argument_metadata,
@@ -34,6 +32,7 @@ from wavec.ir.module import Function, Module
 from wavec.ir.types import I1, I32, POINTER, VECTOR, VOID, Type
 from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant, undef
 from wavec.mir.function import KERNEL, MachineFunction
+from wavec.native import final
 from wavec.optimise import known_bits
 from wavec.optimise.intrinsics import WORKITEM_IDS
 from wavec.rules.language import FUSE, LOWER

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.convention import RETURN_ADDRESS
 from wavec.backend.legalise import inputs, stack
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type
@@ -17,6 +15,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import M0, SGPR, Operand, physical, symbol
 from wavec.mir import pseudo
 from wavec.mir.function import CALLABLE, SHADER
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 _LEGACY_GRID: Final = {"ngroups": 0, "global.size": 12, "local.size": 24}  # offsets in the kernel's arguments

@@ -6,7 +6,6 @@ What depends only on the divisor is made first and alone, so that divisions by o
 from __future__ import annotations
 
 import math
-from typing import Final
 
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.conversions import extend, truncate
@@ -34,6 +33,7 @@ from wavec.backend.legalise.roots import ONE_ULP, reciprocal_root
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, Type
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.optimise.builder import word
 from wavec.target import INHERITED
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
 from wavec.backend.legalise.parts import from_words, words_of
 from wavec.ir import ops
 from wavec.ir.types import I32, I64
 from wavec.ir.values import Value, constant
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 # The lowest bits of hardware registers, as s_getreg and s_setreg name them.

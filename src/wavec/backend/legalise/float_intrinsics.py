@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Final
 
 from wavec.backend.legalise.conversions import extend, to_word, truncate
 from wavec.backend.legalise.lowering import Handler, Lowering
@@ -23,6 +21,7 @@ from wavec.backend.legalise.transcendentals import power
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, F64, I1, I16, I32, STRUCT, VECTOR
 from wavec.ir.values import Value, constant
+from wavec.native import Callable, Final
 from wavec.optimise.builder import word
 from wavec.optimise.fold import signed
 

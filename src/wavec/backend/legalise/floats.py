@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.conversions import extend, saturated, truncate
 from wavec.backend.legalise.float_division import divide_floats
@@ -16,6 +14,7 @@ from wavec.backend.legalise.transcendentals import transcendental
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, Type
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.optimise.builder import boolean, word
 
 _ALL_CLASSES: Final = 0x3FF

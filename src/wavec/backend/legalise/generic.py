@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of
 from wavec.ir import ops
 from wavec.ir.types import STRUCT, VECTOR, Type
 from wavec.ir.values import Value, undef
+from wavec.native import Final
 from wavec.optimise.intrinsics import INTEGER_FORMULAS
 
 _REDUCTIONS: Final = {

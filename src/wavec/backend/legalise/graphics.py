@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.expand.quads import KEEP_LANES, LIVE_AT_START, NULL_TARGET
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
 from wavec.backend.legalise.lanes import lanes_may_have_parted, lanes_of
@@ -14,6 +12,7 @@ from wavec.ir.types import VOID
 from wavec.ir.values import DIVERGENT, SCALAR, Value
 from wavec.isa.instruction import Instruction
 from wavec.mir.function import SHADER
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 _NO_WAIT: Final = 7  # in wait_exp

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.image_calls import ImageCall
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.buffers import cache_policy
@@ -16,6 +14,7 @@ from wavec.ir.values import DIVERGENT, Value, undef
 from wavec.isa import images
 from wavec.isa.instruction import GLC, ORDERED, Instruction
 from wavec.isa.opcode import IMAGE
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 _RENAMED: Final = {

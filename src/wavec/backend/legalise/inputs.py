@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, whole, words_of
 from wavec.backend.legalise.pinned import Pinned
@@ -14,6 +12,7 @@ from wavec.isa.instruction import READ_ONLY
 from wavec.isa.operands import FIRST_TTMP, FIRST_VGPR, PRIVATE_BASE, SHARED_BASE
 from wavec.mir.function import CALLABLE, KERNEL, SHADER
 from wavec.mir.interface import PRELOADED
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 # Where a called function finds what its kernel was given.

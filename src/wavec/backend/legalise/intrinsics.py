@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise import (
     arithmetic,
     buffers,
@@ -22,6 +20,7 @@ from wavec.backend.legalise import (
 )
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.ir.values import Value
+from wavec.native import Final
 
 # By name without `llvm.`, or by its first dotted words. The longest key that fits wins.
 _HANDLERS: Final[dict[str, Handler]] = {

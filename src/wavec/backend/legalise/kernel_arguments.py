@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.argument_metadata import describe_argument
 from wavec.backend.legalise.convention import alignment_of
@@ -16,6 +14,7 @@ from wavec.ir.types import ARRAY, STRUCT, Type, align_up
 from wavec.ir.values import Value
 from wavec.isa.instruction import READ_ONLY
 from wavec.mir.interface import PRELOADED
+from wavec.native import Final
 
 _POINTER_INPUTS: Final = ("amdgcn.dispatch.ptr", "amdgcn.queue.ptr", "amdgcn.dispatch.id")
 _SCRATCH_INPUT_SGPRS: Final = 6

@@ -5,8 +5,6 @@ All of them are issued, never made as pure values, so nothing shares them betwee
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.expand.whole_wave import ADD_ALL_LANES, BROADCAST, SET_INACTIVE
 from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import composite, flatten, from_words, unflatten, whole, words_of
@@ -15,6 +13,7 @@ from wavec.ir.types import I1, I32, I64, integer
 from wavec.ir.values import DIVERGENT, SCALAR, Value, constant, undef
 from wavec.isa.instruction import Instruction
 from wavec.mir.function import CALLABLE
+from wavec.native import Final
 from wavec.optimise.builder import word
 from wavec.optimise.intrinsics import bound_lane_count
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Final, NoReturn
-
 from wavec.backend.linkage import Linkage
 from wavec.errors import CompileError
 from wavec.ir import ops
@@ -15,6 +12,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import FIRST_VGPR, SGPR
 from wavec.mir.function import MachineFunction
+from wavec.native import Callable, Final, NoReturn
 from wavec.optimise.builder import Builder
 from wavec.rules.language import WORDS
 from wavec.target import Target

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.legalise.costs import NEVER, Costs
+from wavec.native import Final, final
 
 _WORD: Final = (1 << 32) - 1
 

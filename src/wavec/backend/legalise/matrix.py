@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
@@ -13,6 +11,7 @@ from wavec.ir import ops
 from wavec.ir.values import DIVERGENT, Value
 from wavec.isa.instruction import MAY_ALIAS, Instruction
 from wavec.isa.opcode import PACKED
+from wavec.native import Final
 
 _SMALL_FLOAT_WORDS: Final = (8, 8, 6, 6, 4)  # of a factor in fp8, bf8, fp6, bf6 and fp4
 _TRANSPOSING_LOADS: Final = {

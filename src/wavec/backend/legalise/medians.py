@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import native
 from wavec.ir import ops
 from wavec.ir.types import F32, V2F16
 from wavec.ir.values import SCALAR, Value, constant
+from wavec.native import Final
 from wavec.optimise.float_facts import never_nan
 from wavec.optimise.fold import float_bits, float_value
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.divergence import is_read_only
 from wavec.backend.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address, address_of, cast_space, summed
@@ -36,6 +34,7 @@ from wavec.ir.types import ARRAY, I32, STRUCT, VOID, Type, integer
 from wavec.ir.values import DIVERGENT, SCALAR, Value
 from wavec.isa import opcode
 from wavec.isa.instruction import MAY_ALIAS, ORDERED, READ_ONLY, Instruction
+from wavec.native import Final, final
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import is_non_negative
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.legalise.cache_policies import AGENT, COMPUTE_UNIT, SPREAD_WORKGROUP, SYSTEM, WAVE, policy_of
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import ops, types
@@ -13,6 +11,7 @@ from wavec.ir.values import Value
 from wavec.isa.instruction import Instruction
 from wavec.mir import pseudo
 from wavec.mir.pseudo import WAIT_LDS, WAIT_LOADS, WAIT_SCALAR, WAIT_STORES
+from wavec.native import Final, final
 
 ORDERING_FLAGS: Final = ops.VOLATILE | ops.MONOTONIC | ops.NONTEMPORAL
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
@@ -13,6 +11,7 @@ from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
+from wavec.native import Final, final
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import is_non_negative
 from wavec.optimise.linear import is_exact

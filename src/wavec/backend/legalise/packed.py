@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import composite, element_of, words_of
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, I16, V2F16, V2F32, V2I16, Type
 from wavec.ir.values import SCALAR, Value, constant
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 _ON_INTEGERS: Final = (

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import words_of
 from wavec.ir import ops
@@ -12,6 +10,7 @@ from wavec.ir.values import Value
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import Operand, physical
+from wavec.native import final
 
 
 @final

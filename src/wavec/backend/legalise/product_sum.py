@@ -6,8 +6,6 @@ Upper bounds are kept throughout, so that no carry is taken that cannot happen.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.integers import chain
 from wavec.backend.legalise.lowering import Lowering
@@ -15,6 +13,7 @@ from wavec.backend.legalise.parts import joined, native, words_of
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, I64
 from wavec.ir.values import SCALAR, Value
+from wavec.native import Final, final
 from wavec.optimise.builder import boolean, word
 from wavec.optimise.known_bits import at_most, maximum, sign_bits
 

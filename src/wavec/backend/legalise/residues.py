@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import bits_at, unsigned_width
 from wavec.backend.legalise.product_sum import ProductSum
@@ -11,6 +9,7 @@ from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.ir.values import Value
 from wavec.isa.chips import Chip
+from wavec.native import Final
 from wavec.optimise.builder import word
 from wavec.optimise.known_bits import at_most, maximum
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.conversions import extend, truncate
 from wavec.backend.legalise.lowering import Lowering
@@ -27,6 +25,7 @@ from wavec.backend.legalise.reals import (
 from wavec.ir import ops
 from wavec.ir.types import BF16, F32, F64
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.optimise.builder import boolean, word
 
 ONE_ULP: Final = 10  # as `Value.imm` gives it

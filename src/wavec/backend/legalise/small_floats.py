@@ -5,12 +5,11 @@ A result that fills part of a register goes into an older value. A constant says
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.arithmetic import first_opcode, issue_as
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.ir.values import Value
 from wavec.isa.opcode import HAS_SDWA
+from wavec.native import Final
 
 _BITS: Final = {"f32": 32, "f16": 16, "bf16": 16, "fp8": 8, "bf8": 8, "fp6": 6, "bf6": 6, "fp4": 4}
 _COUNTS: Final = {"pk": 2, "pk32": 32, "2xpk16": 32}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.atomics import issue_atomic
 from wavec.backend.legalise.lowering import Handler, Lowering
@@ -14,6 +12,7 @@ from wavec.ir import ops, types
 from wavec.ir.types import I32, VOID, integer
 from wavec.ir.values import DIVERGENT, Value, undef
 from wavec.isa.instruction import MAY_ALIAS, ORDERED
+from wavec.native import Final
 
 _TRANSPOSED: Final = {
     "amdgcn.ds.read.tr4.b64": "load_b64_tr_b4", "amdgcn.ds.read.tr6.b96": "load_b96_tr_b6",

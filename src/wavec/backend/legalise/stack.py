@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.convention import STACK_ALIGN, STACK_POINTER
 from wavec.backend.frame import stack_scale
 from wavec.backend.legalise import memory
@@ -16,6 +14,7 @@ from wavec.ir.types import I32, Type, align_up
 from wavec.ir.values import SCALAR, Value
 from wavec.isa.instruction import MAY_ALIAS
 from wavec.mir import pseudo
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 _BEYOND_THE_STACK: Final = 0xFFE00000

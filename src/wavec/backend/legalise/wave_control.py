@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.lanes import ballot
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type
@@ -16,6 +14,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import FIELD
 from wavec.isa.operands import EXEC, FIRST_TTMP, FLAT_SCRATCH, M0, physical
 from wavec.mir import pseudo
+from wavec.native import Final
 from wavec.optimise.builder import boolean, word
 
 # Each is the opcode of the same name, or of that name and its result's width. A further argument goes in M0.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF
 from wavec.backend.select.sources import SDWA_UPPER_HALF, keep_lower_half, set_field
 from wavec.ir import ops
@@ -12,6 +10,7 @@ from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction
+from wavec.native import Final, final
 from wavec.optimise.builder import word
 
 # As selectors of v_perm_b32; 0 to 7 are the bytes of its two sources.

@@ -6,8 +6,6 @@ which result it is.
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.select.bytes import permutation, pick_part, write_upper_integer
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF, bits_read, without_idle_steps
 from wavec.backend.select.pairs import pair_sums_with_carries
@@ -21,6 +19,7 @@ from wavec.ir.module import Function
 from wavec.ir.types import F16, I32
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa.instruction import Instruction
+from wavec.native import Final, final
 from wavec.optimise.fold import fold
 from wavec.rules.index import find_opcode
 from wavec.rules.language import LITERAL, MACHINE, SELECT, VARIABLE, Term

@@ -5,13 +5,12 @@ This goes by the instruction that was chosen, so it holds whatever facts the cho
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.select.sources import SDWA_UPPER_HALF
 from wavec.ir import ops
 from wavec.ir.values import Value
 from wavec.isa import opcode
 from wavec.isa.instruction import Instruction
+from wavec.native import Final
 
 ALL_BITS: Final = 0xFFFFFFFF
 LOW_HALF: Final = 0xFFFF

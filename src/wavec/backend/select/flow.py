@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from wavec.backend.divergence import Route
 from wavec.backend.normalise import bare_edge
 from wavec.backend.select import masks, variables
@@ -20,6 +18,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import ANY_VALUE, CONSTANT, OFF, SGPR, VGPR, Operand, immediate
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.native import final
 from wavec.target import Target
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.divergence import Route, divergent_loop_left
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import DIVERGENT, Block
+from wavec.native import Final, final
 
 KEPT: Final = 0  # the wave arrives with it
 NEAR_SIDE: Final = 1  # the lanes that take the first side of a divergent branch

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, FLOAT, I32, I64, VECTOR
 from wavec.ir.values import SCALAR, Value, constant, undef
@@ -13,6 +11,7 @@ from wavec.isa.constants import is_inline
 from wavec.isa.forms import RESULT_HALF
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Slot
+from wavec.native import Final, final
 
 SDWA_UPPER_HALF: Final = 5  # bytes are 0 to 3, and the lower half is 4
 _SDWA_PRESERVE: Final = 2

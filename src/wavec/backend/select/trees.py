@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.backend.select.bytes import Field
 from wavec.backend.select.demand import without_idle_steps
 from wavec.ir import ops
@@ -11,6 +9,7 @@ from wavec.ir.values import SCALAR, Value
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import PACKED
+from wavec.native import Final
 from wavec.optimise.builder import word
 
 # By the length of a factor: the opcodes for unsigned and signed ones. An `iu` opcode takes signedness from neg.

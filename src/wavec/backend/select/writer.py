@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.backend.frame import stack_access
 from wavec.backend.legalise.lanes import BALLOT, LANES_OF
 from wavec.backend.select.cover import stripped
@@ -36,6 +34,7 @@ from wavec.isa.operands import (
 )
 from wavec.mir import pseudo
 from wavec.mir.function import KERNEL, MachineFunction
+from wavec.native import Final, final
 from wavec.optimise.builder import hash_of_args
 from wavec.rules.matcher import have_same_args
 

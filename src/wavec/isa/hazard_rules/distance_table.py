@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.hazard_rules import traits as t
+from wavec.native import Final, final
 
 # What the first instruction did: the kinds of its marks.
 VALU_SGPR: Final = 1 << 0  # a VALU instruction wrote an SGPR

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import distance_table as table
@@ -12,6 +10,7 @@ from wavec.isa.hazard_rules.distance_table import Distance
 from wavec.isa.hazard_rules.marks import WAIT_STATES, Hazard, Mark, Marks, Need
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import EXEC, FIRST_VGPR, M0, REGISTER_COUNT, SGPR, VCC, Operand
+from wavec.native import Final, final
 
 _FIRST_HARDWARE_REGISTER: Final = REGISTER_COUNT
 _STATES_IN_A_JUMP: Final = 2  # the jump, and the first instruction that the other side cannot do without

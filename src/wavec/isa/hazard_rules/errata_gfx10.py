@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import marks as m
@@ -13,6 +11,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import EXEC, M0, NULL, SGPR, Operand, physical
 from wavec.isa.queries import writes_exec
 from wavec.isa.wait_rules import counters
+from wavec.native import Final, final
 
 _VECTOR_MEMORY_READ: Final = 1 << 0
 _SCALAR_MEMORY_READ: Final = 1 << 1

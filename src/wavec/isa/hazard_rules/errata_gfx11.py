@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import marks as m
@@ -12,6 +10,7 @@ from wavec.isa.hazard_rules.marks import FOREVER, Hazard, Marks, Need
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import M0, VCC, VGPR, Operand, physical
 from wavec.isa.queries import branches_on_vcc, sources_of, writes_exec
+from wavec.native import Final, final
 
 _MATRIX_RESULT: Final = 1 << 0
 _LAST_TRANSCENDENTAL: Final = 1 << 1

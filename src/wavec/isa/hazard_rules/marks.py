@@ -5,10 +5,9 @@ All state of a path is its marks, so copying, joining and comparing states is th
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import Operand
+from wavec.native import Final, final
 
 FOREVER: Final = 1 << 28
 

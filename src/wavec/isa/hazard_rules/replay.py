@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import traits as t
@@ -11,6 +9,7 @@ from wavec.isa.hazard_rules.marks import WAIT_STATES, Hazard, Marks, Need
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import AGPR, SGPR, VGPR
 from wavec.isa.queries import overlap
+from wavec.native import Final, final
 
 _READ: Final = 1 << 24
 _WRITTEN: Final = 1 << 25

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import errata_gfx10, errata_gfx11
 from wavec.isa.hazard_rules import traits as t
@@ -12,6 +10,7 @@ from wavec.isa.hazard_rules.marks import Hazard, Marks, Need
 from wavec.isa.hazard_rules.replay import Replay
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Opcode
+from wavec.native import Final, final
 
 
 def _hazards_of(chip: Chip, cautious: bool) -> list[Hazard]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Opcode
+from wavec.native import Final
 
 VALU: Final = 1 << 0  # all of the vector unit but MFMA
 SALU: Final = 1 << 1

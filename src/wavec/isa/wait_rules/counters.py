@@ -6,12 +6,11 @@ of accesses that may stay in flight. So 0 is no wait, and the larger byte is the
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.isa.chips import Chip
 from wavec.isa.immediates import pack_counts, unpack_counts, waitcnt_fields
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import NULL, immediate, physical
+from wavec.native import Final
 
 LOAD: Final = 0  # vmcnt; before gfx10 it counts stores too
 DS: Final = 1  # lgkmcnt; before gfx12 it counts scalar loads and messages too

@@ -6,11 +6,10 @@ less proves it complete, whatever the other queues do. Of an unordered queue onl
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import REGISTER_COUNT, Operand
 from wavec.isa.wait_rules.counters import EXP
+from wavec.native import Final, final
 
 VECTOR: Final = 0  # loads; before gfx10 stores too, and before gfx12 samples
 VECTOR_STORES: Final = 1

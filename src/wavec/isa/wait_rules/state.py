@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
@@ -11,6 +9,7 @@ from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand, physica
 from wavec.isa.queries import branches_on_vcc, is_parameter_load, uses_gds, writes_exec
 from wavec.isa.wait_rules import counters, queues
 from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
+from wavec.native import Final, final
 
 _SYSTEM_SCOPE: Final = 3
 _GEOMETRY_DONE: Final = 3  # a message of s_sendmsg
