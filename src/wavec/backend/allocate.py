@@ -70,6 +70,7 @@ class _Attempt:
         self.coalescing = Coalescing(self.liveness)
         if generous:
             self.coalescing.keep_loads_undisturbed()
+            self.coalescing.keep_stores_undisturbed()
         self.assignment = assignment = Assignment(self.coalescing, generous)
         self.full: RegisterFile | None = None  # the first file that had no room
         uses_agprs = assignment.web_count(AGPR) > 0

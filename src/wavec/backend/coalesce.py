@@ -8,8 +8,8 @@ from wavec.backend.shorten import reusable_source
 from wavec.backend.webs import Web, Webs
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import EARLY_CLOBBER, HAS_SHORT, LANE_MASK, VALU
-from wavec.isa.operands import NO_WORDS, SGPR, Operand, group
+from wavec.isa.opcode import EARLY_CLOBBER, HAS_SHORT, LANE_MASK, STORES, VALU
+from wavec.isa.operands import NO_WORDS, SGPR, VGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds, words_of
@@ -73,6 +73,7 @@ class Coalescing:
         self.valu_sgprs: list[Operand] = []  # words that the VALU reads, where that exposes later writes
         self._unpaired: Web | None = None  # the result of the last instruction that could issue with a later one
         self._wishes: list[_Wishes] = []
+        self._wide_stores: list[Use] = []  # of their data
         for block in self.function.blocks:
             self._scan_block(block)
         for wishes in reversed(self._wishes):
@@ -89,6 +90,14 @@ class Coalescing:
                 if web is not None and (not life.used or life.leaves_block):
                     ranges = web.columns[self.webs.column[life.word.id]]
                     ranges.fill(life.defined_at, min(ranges.end if life.used else arrival, life.defined_at + _FLIGHT))
+
+    def keep_stores_undisturbed(self) -> None:
+        """The instruction after a wide store would need a nop before it could overwrite the data."""
+        for use in self._wide_stores:
+            for word in use.operand.words:
+                web = self.webs.by_id[word.id]
+                if web is not None and web.columns[self.webs.column[word.id]].covers(use.point - 1):
+                    web.columns[self.webs.column[word.id]].fill(use.point - 1, use.point + 3)
 
     def _wishes_at(self, depth: int) -> _Wishes:
         while len(self._wishes) <= depth:
@@ -165,6 +174,8 @@ class Coalescing:
                 wishes.ties.append(Use(instruction, index, point))
             elif source.words:
                 wishes.groups.append(Use(instruction, index, point))
+                if source.size > 2 and source.bank == VGPR and opcode.flags & STORES and self.chip.generation <= 9:
+                    self._wide_stores.append(wishes.groups[-1])
             if source.bank == SGPR and opcode.unit == VALU and self.chip.has_sgpr_forwarding_bug:
                 self.valu_sgprs.extend(words_of(source))
             index += 1
