@@ -15,9 +15,9 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 PACKAGE = Path("src/wavec")
 COMPILED = [
-    *(f"{package}/**/*.py" for package in ("ir", "isa", "mir", "reader", "optimise", "backend", "emit")),
+    *(f"{package}/**/*.py" for package in ("ir", "isa", "mir", "reader", "facts", "optimise", "backend", "emit")),
     *(f"{module}.py" for module in ("observer", "options", "pipeline", "quoting", "target")),
-    *(f"rules/{module}.py" for module in ("index", "language", "matcher")),
+    *(f"rules/{module}.py" for module in ("index", "language", "matcher", "scalar_forms")),
 ]
 UNCOMPILED = ["isa/semantics/**/*.py"]
 BUNDLES = 16

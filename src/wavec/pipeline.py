@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from wavec.backend.allocate import allocate
-from wavec.backend.dual_issue import pair_instructions
-from wavec.backend.fold_clamp import fold_clamp
-from wavec.backend.fold_dpp import fold_dpp
-from wavec.backend.hazards import fix_hazards
-from wavec.backend.hints import insert_hints
+from wavec.backend.abi.linkage import Linkage
+from wavec.backend.finish.dual_issue import pair_instructions
+from wavec.backend.finish.hazards import fix_hazards
+from wavec.backend.finish.hints import insert_hints
+from wavec.backend.finish.waits import insert_waits
 from wavec.backend.job import Job, add_source_lines, finish_module, start_module
-from wavec.backend.linkage import Linkage
-from wavec.backend.lower_pseudos import lower_pseudos
-from wavec.backend.schedule import schedule
-from wavec.backend.tidy import tidy
-from wavec.backend.waits import insert_waits
+from wavec.backend.peephole.fold_clamp import fold_clamp
+from wavec.backend.peephole.fold_dpp import fold_dpp
+from wavec.backend.pseudos.lower_pseudos import lower_pseudos
+from wavec.backend.registers.allocate import allocate
+from wavec.backend.scheduling.schedule import schedule
+from wavec.backend.tidying.tidy import tidy
 from wavec.errors import UsageError
 from wavec.ir.module import Module
 from wavec.mir.function import MachineFunction, MachineModule

@@ -2,7 +2,7 @@
 
 import pytest
 
-from wavec.backend.merge_moves import reuse_scalars
+from wavec.backend.tidying.merge_moves import reuse_scalars
 from wavec.isa.chips import find_chip
 from wavec.mir.parser import parse_machine_function
 

@@ -3,7 +3,6 @@
 import random
 
 import pytest
-
 from support import checked, instructions, kernel, opcodes
 
 

@@ -4,7 +4,7 @@ import pytest
 from float_cases import FLUSH, chosen, function
 from support import GENERATIONS, checked, instructions
 
-from wavec.backend.fold_clamp import fold_clamp
+from wavec.backend.peephole.fold_clamp import fold_clamp
 from wavec.cli.main import run_command
 from wavec.mir.parser import parse_machine_function
 from wavec.mir.printer import print_machine_function

@@ -1,8 +1,8 @@
 import pytest
 from code_under_test import added_by, instructions, parsed
 
-from wavec.backend.hazards import fix_hazards
-from wavec.backend.waits import insert_waits
+from wavec.backend.finish.hazards import fix_hazards
+from wavec.backend.finish.waits import insert_waits
 from wavec.verify.static import check_function
 
 READ_LANE = "s0 = v_readfirstlane_b32 v0"

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 from code_under_test import added_by, instructions, parsed
 
-from wavec.backend.dual_issue import pair_instructions
-from wavec.backend.hints import insert_hints
+from wavec.backend.finish.dual_issue import pair_instructions
+from wavec.backend.finish.hints import insert_hints
 from wavec.isa.printer import format_instruction
 
 LOADS = "v0 = global_load_b32 v[8:9], off|v1 = global_load_b32 v[8:9], off"

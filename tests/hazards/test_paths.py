@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from code_under_test import instructions, parsed
 
-from wavec.backend.dual_issue import pair_instructions
-from wavec.backend.hazards import fix_hazards
-from wavec.backend.hints import insert_hints
-from wavec.backend.waits import insert_waits
+from wavec.backend.finish.dual_issue import pair_instructions
+from wavec.backend.finish.hazards import fix_hazards
+from wavec.backend.finish.hints import insert_hints
+from wavec.backend.finish.waits import insert_waits
 from wavec.errors import LaunchError
 from wavec.isa.monitor import Monitor
 from wavec.isa.opcode import BRANCH

@@ -1,7 +1,7 @@
 import pytest
 from code_under_test import added_by, parsed
 
-from wavec.backend.waits import insert_waits
+from wavec.backend.finish.waits import insert_waits
 from wavec.verify.static import check_function
 
 LOAD_0 = "v0 = global_load_b32 v[8:9], off"

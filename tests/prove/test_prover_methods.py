@@ -7,10 +7,10 @@ import pytest
 
 z3 = pytest.importorskip("z3")
 
+from wavec.facts.fold import fold  # noqa: E402
 from wavec.ir import ops  # noqa: E402
 from wavec.ir.types import I1, I32, I64  # noqa: E402
 from wavec.isa.semantics.symbolic import SymbolicAlgebra  # noqa: E402
-from wavec.optimise.fold import fold  # noqa: E402
 from wavec.verify.prove.abstraction import AbstractAlgebra  # noqa: E402
 from wavec.verify.prove.arithmetic import over_integers  # noqa: E402
 from wavec.verify.prove.integer_meanings import INTEGER_MEANINGS, POISON  # noqa: E402

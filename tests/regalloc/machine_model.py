@@ -9,8 +9,8 @@ import zlib
 
 from machine_programs import OWN_ACCESS
 
-from wavec.backend import frame
-from wavec.backend.convention import STACK_POINTER, is_preserved
+from wavec.backend.abi import frame
+from wavec.backend.abi.convention import STACK_POINTER, is_preserved
 from wavec.isa.instruction import MAY_ALIAS, READ_ONLY
 from wavec.isa.opcode import BRANCH, LOADS, READS_SCC, SCRATCH, STORES, WRITES_SCC
 from wavec.isa.operands import CONSTANT, EXEC, FIRST_VGPR, NULL, REGISTER_COUNT, SGPR, physical

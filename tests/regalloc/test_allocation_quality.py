@@ -3,10 +3,10 @@
 import pytest
 from machine_programs import random_function
 
-from wavec.backend.allocate import allocate
-from wavec.backend.lower_pseudos import lower_pseudos
-from wavec.backend.schedule import schedule
-from wavec.backend.tidy import tidy
+from wavec.backend.pseudos.lower_pseudos import lower_pseudos
+from wavec.backend.registers.allocate import allocate
+from wavec.backend.scheduling.schedule import schedule
+from wavec.backend.tidying.tidy import tidy
 from wavec.errors import CompileError, InternalError
 from wavec.isa.chips import find_chip
 from wavec.isa.operands import NULL, VCC, VGPR, physical

@@ -4,11 +4,11 @@ import pytest
 from machine_model import Machine, assert_same_behaviour
 from machine_programs import random_function
 
-from wavec.backend.allocate import allocate
-from wavec.backend.lower_pseudos import lower_pseudos
-from wavec.backend.register_limits import sgpr_limit, vector_limit
-from wavec.backend.schedule import schedule
-from wavec.backend.tidy import tidy
+from wavec.backend.pseudos.lower_pseudos import lower_pseudos
+from wavec.backend.registers.allocate import allocate
+from wavec.backend.registers.register_limits import sgpr_limit, vector_limit
+from wavec.backend.scheduling.schedule import schedule
+from wavec.backend.tidying.tidy import tidy
 from wavec.isa.chips import find_chip
 from wavec.mir.function import CALLABLE, KERNEL
 from wavec.mir.verifier import verify_machine_function

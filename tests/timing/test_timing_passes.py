@@ -5,7 +5,7 @@ import re
 import pytest
 from support import checked, kernel
 
-from wavec.backend.hazards import fix_hazards
+from wavec.backend.finish.hazards import fix_hazards
 from wavec.isa.chips import find_chip
 from wavec.isa.parser import parse_instruction
 from wavec.mir.function import KERNEL, MachineBlock, MachineFunction

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
+from wavec.backend.abi.early_arguments import load_arguments_early
+from wavec.backend.abi.linkage import Linkage
+from wavec.backend.abi.variables import module_aliases, module_data
 from wavec.backend.accesses.driver import refine_accesses
-from wavec.backend.attributes import refuse_other_convention, refuse_unkept_attributes
-from wavec.backend.divergence import Route, find_divergence
-from wavec.backend.early_arguments import load_arguments_early
 from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
+from wavec.backend.flow.divergence import Route, find_divergence
+from wavec.backend.flow.normalise import normalise
+from wavec.backend.forms.attributes import refuse_other_convention, refuse_unkept_attributes
 from wavec.backend.invariants import hoist_invariant_words
 from wavec.backend.legalise.driver import legalise
-from wavec.backend.linkage import Linkage
-from wavec.backend.normalise import normalise
 from wavec.backend.select.flow import select
-from wavec.backend.variables import module_aliases, module_data
 from wavec.errors import CompileError
+from wavec.facts.float_facts import mark_summed_products
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.mir.function import CALLABLE, KERNEL, SHADER, MachineFunction, MachineModule
 from wavec.mir.interface import Interface
 from wavec.native import Final, final
-from wavec.optimise.float_facts import mark_summed_products
 from wavec.optimise.simplify import combine
 from wavec.options import HSA_TRIPLE, Options
 from wavec.reader.source_lines import NOWHERE, SourceLines

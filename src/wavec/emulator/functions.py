@@ -8,7 +8,7 @@ from typing import TextIO
 
 import numpy as np
 
-from wavec.backend.convention import (
+from wavec.backend.abi.convention import (
     RETURN_ADDRESS,
     SCRATCH_RESOURCE,
     STACK_ALIGN,

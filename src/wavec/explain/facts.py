@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import Any
 
 from wavec.api import Compilation
-from wavec.backend.divergence import find_divergence
-from wavec.backend.liveness import Liveness
+from wavec.backend.flow.divergence import find_divergence
+from wavec.backend.registers.liveness import Liveness
 from wavec.emit.layout import Layout, Routine
 from wavec.explain.reasons import find_reasons, values_of
 from wavec.explain.remarks import notes_from

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from typing import NamedTuple
 
-from wavec.backend.divergence import Route, divergent_loop_left
+from wavec.backend.flow.divergence import Route, divergent_loop_left
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.values import DIVERGENT, Block, Value

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from wavec.facts.known_bits import maximum
 from wavec.ir import ops, types
 from wavec.ir.module import Module
 from wavec.native import Final
 from wavec.optimise.accesses import STORE, Family
-from wavec.optimise.known_bits import maximum
 from wavec.optimise.pieces import alignment_at, lowest_bit
 from wavec.optimise.unit import Unit
 

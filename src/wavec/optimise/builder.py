@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from wavec.errors import CompileError
+from wavec.facts import known_bits
+from wavec.facts.fold import UNKNOWN, fold
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, INTEGER, POINTER, Type
 from wavec.ir.values import SCALAR, UNIFORM_VECTOR, Block, Value, constant
 from wavec.native import Final
-from wavec.optimise import known_bits
-from wavec.optimise.fold import UNKNOWN, fold
 from wavec.rules.index import COMMUTES
 from wavec.rules.language import COMBINE, LITERAL, OPERATION, SELECT, VARIABLE, WORDS, Term
 from wavec.rules.matcher import Match, Matcher, have_same_args, literal_bits

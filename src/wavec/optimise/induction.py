@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from wavec.facts.known_bits import at_most, is_non_negative, low_zeros, maximum
 from wavec.ir import ops
 from wavec.ir.values import Block, Value
-from wavec.optimise.known_bits import at_most, is_non_negative, low_zeros, maximum
 
 
 def infer_induction(phi: Value, args: list[Value], header: Block) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from wavec.facts.known_bits import maximum
 from wavec.ir import ops
 from wavec.ir.types import I1, INTEGER, Type, integer
 from wavec.ir.values import Value, constant
 from wavec.native import Final
 from wavec.optimise.builder import Builder, hash_of_args
-from wavec.optimise.known_bits import maximum
 
 WORKITEM_IDS: Final = ("amdgcn.workitem.id.x", "amdgcn.workitem.id.y", "amdgcn.workitem.id.z")
 _OVERFLOWING: Final = {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from wavec.facts.known_bits import is_non_negative, maximum
 from wavec.ir import ops
 from wavec.ir.offsets import signed
 from wavec.ir.values import Loop, Value
 from wavec.native import Final, final
-from wavec.optimise.known_bits import is_non_negative, maximum
 
 WRAPPING: Final = 0  # in place of ops.SEXT or ops.ZEXT, for a value at least as wide as the pointer
 _MAX_STEPS: Final = 32

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.facts.fold import fold
 from wavec.ir import ops
 from wavec.ir.edit import gather_edges
 from wavec.ir.graph import analyse
@@ -10,7 +11,6 @@ from wavec.ir.offsets import signed
 from wavec.ir.types import I1, INTEGER
 from wavec.ir.values import Block, Loop, Value
 from wavec.native import final
-from wavec.optimise.fold import fold
 
 
 def blocks_of(function: Function, loop: Loop) -> list[Block]:

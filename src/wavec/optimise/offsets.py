@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from wavec.facts.fold import signed
+from wavec.facts.known_bits import is_non_negative, low_zeros, maximum
 from wavec.ir import ops
 from wavec.ir.types import POINTER, Type, integer
 from wavec.ir.values import Value, constant
 from wavec.native import Final
 from wavec.optimise.builder import Builder
-from wavec.optimise.fold import signed
-from wavec.optimise.known_bits import is_non_negative, low_zeros, maximum
 
 _MAX_STEPS: Final = 8
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.facts import known_bits
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.graph import analyse
@@ -9,7 +10,6 @@ from wavec.ir.module import Function
 from wavec.ir.types import INTEGER, VECTOR, Type
 from wavec.ir.values import Block, Value
 from wavec.native import final
-from wavec.optimise import known_bits
 from wavec.optimise.builder import Builder
 from wavec.optimise.induction import infer_induction
 from wavec.optimise.intrinsics import simplify_intrinsic

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.facts.known_bits import is_non_negative
 from wavec.ir import ops
 from wavec.ir.edit import add_phi
 from wavec.ir.offsets import index_type, signed
@@ -9,7 +10,6 @@ from wavec.ir.types import Type
 from wavec.ir.values import Loop, Value, constant
 from wavec.native import Final, final
 from wavec.optimise.editor import Editor
-from wavec.optimise.known_bits import is_non_negative
 from wavec.optimise.linear import WRAPPING, LinearForm, Term, keeps_extension
 from wavec.optimise.loops import (
     Induction,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from wavec.facts.known_bits import leans_on_flags, maximum
 from wavec.ir import ops
 from wavec.ir.offsets import index_type, signed
 from wavec.ir.types import I32
 from wavec.ir.values import Block, Value, constant
 from wavec.native import Final, final
 from wavec.optimise.editor import Editor
-from wavec.optimise.known_bits import leans_on_flags, maximum
 from wavec.optimise.linear import WRAPPING, LinearForm, is_exact, keeps_extension
 from wavec.optimise.unit import Unit
 

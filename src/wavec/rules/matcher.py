@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from wavec.facts.float_facts import holds_half, is_canonical, is_quiet, never_nan
+from wavec.facts.fold import float_bits, fold
+from wavec.facts.known_bits import sign_bits
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, F64, I1, INTEGER, VOID, Type
 from wavec.ir.values import SCALAR, Block, Value, undef
@@ -9,9 +12,6 @@ from wavec.isa import opcode
 from wavec.isa.constants import is_inline
 from wavec.isa.opcode import Slot
 from wavec.native import Final, final
-from wavec.optimise.float_facts import holds_half, is_canonical, is_quiet, never_nan
-from wavec.optimise.fold import float_bits, fold
-from wavec.optimise.known_bits import sign_bits
 from wavec.options import Remark
 from wavec.rules import conditions
 from wavec.rules.index import Candidate, RuleIndex, chip_has, rule_index

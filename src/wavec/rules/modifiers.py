@@ -1,7 +1,7 @@
 """Clamp, and the sign and output modifiers.
 
 A clamp is selected as `v_max x, x clamp`, and a product that could be an output modifier is marked `nsz`.
-`backend/fold_clamp.py` then moves both into the instruction that makes x.
+`backend/peephole/fold_clamp.py` then moves both into the instruction that makes x.
 """
 
 from wavec.ir import ops

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from wavec.backend.convention import calls_graphics, is_preserved
+from wavec.backend.abi.convention import calls_graphics, is_preserved
 from wavec.errors import InternalError
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import EARLY_CLOBBER, READS_VCC

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wavec import emulator
-from wavec.backend.convention import argument_sgprs
+from wavec.backend.abi.convention import argument_sgprs
 from wavec.emulator.launch import DEFAULT_STACK_SIZE
 from wavec.ir import types
 from wavec.ir.module import Function

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from wavec.backend.expand.cursor import Cursor
+from wavec.backend.forms.memory_forms import atomic_name, is_trusted, kind_of, memory_prefix
 from wavec.backend.legalise.memory_model import scope_name
-from wavec.backend.memory_forms import atomic_name, is_trusted, kind_of, memory_prefix
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.offsets import index_type

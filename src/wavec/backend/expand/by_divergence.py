@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from wavec.backend.buffer_calls import BUFFER_FAMILIES, BufferCall
 from wavec.backend.expand.atomics import expand_atomic, is_one_instruction
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.fat_pointers import expand_fat_access, hides_its_resource
@@ -10,7 +9,8 @@ from wavec.backend.expand.waterfall import with_uniform_arguments
 from wavec.backend.expand.wave_atomics import combine_in_wave, is_worth_combining
 from wavec.backend.expand.wave_reduce import WAVE_REDUCE, expand_wave_reduce
 from wavec.backend.expand.whole_wave import WHOLE_WAVE, expand_whole_wave
-from wavec.backend.image_calls import IMAGE_FAMILY, ImageCall
+from wavec.backend.forms.buffer_calls import BUFFER_FAMILIES, BufferCall
+from wavec.backend.forms.image_calls import IMAGE_FAMILY, ImageCall
 from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module

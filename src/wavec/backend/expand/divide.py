@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from wavec.backend.expand.cursor import Cursor
+from wavec.facts.known_bits import maximum, sign_bits
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.types import I1, I32, I64, INTEGER, VECTOR, Type
 from wavec.ir.values import Value, constant
-from wavec.optimise.known_bits import maximum, sign_bits
 
 
 def needs_blocks(division: Value) -> bool:

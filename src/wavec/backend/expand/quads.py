@@ -7,10 +7,10 @@ killed goes straight to the exit, where it is switched off too.
 
 from __future__ import annotations
 
-from wavec.backend.buffer_calls import BUFFER_FAMILIES
 from wavec.backend.expand.cursor import Cursor
-from wavec.backend.image_calls import IMAGE_FAMILY, ImageCall
-from wavec.backend.normalise import normalise
+from wavec.backend.flow.normalise import normalise
+from wavec.backend.forms.buffer_calls import BUFFER_FAMILIES
+from wavec.backend.forms.image_calls import IMAGE_FAMILY, ImageCall
 from wavec.ir import ops, types
 from wavec.ir.edit import add_phi, branch, jump, new_block, split_block
 from wavec.ir.graph import analyse

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wavec.backend.expand.cursor import Cursor
-from wavec.backend.memory_forms import takes_any_alignment
+from wavec.backend.forms.memory_forms import takes_any_alignment
 from wavec.ir import ops, types
 from wavec.ir.offsets import index_type
 from wavec.ir.types import I32, I64, VOID, Type

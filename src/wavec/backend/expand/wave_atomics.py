@@ -6,11 +6,11 @@ rounds differently from any order of the lanes.
 
 from __future__ import annotations
 
-from wavec.backend.buffer_calls import BufferCall
 from wavec.backend.expand.atomics import BINARY_OPS, expand_atomic
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.wave_reduce import repeated, scan
-from wavec.backend.memory_forms import kind_of
+from wavec.backend.forms.buffer_calls import BufferCall
+from wavec.backend.forms.memory_forms import kind_of
 from wavec.ir import ops, types
 from wavec.ir.types import I1, I32, I64
 from wavec.ir.values import DIVERGENT, Block, Value, constant, undef

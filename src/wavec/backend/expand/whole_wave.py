@@ -9,7 +9,7 @@ from __future__ import annotations
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.quads import KEEP_LANES
 from wavec.backend.expand.wave_reduce import WAVE_REDUCE
-from wavec.backend.image_calls import IMAGE_FAMILY
+from wavec.backend.forms.image_calls import IMAGE_FAMILY
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.edit import jump, new_block

@@ -5,13 +5,13 @@ from __future__ import annotations
 from wavec.backend.legalise.inputs import aperture
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import composite, from_words, native, signed_width, words_of
+from wavec.facts.fold import signed
+from wavec.facts.known_bits import maximum
 from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.native import Final, final
 from wavec.optimise.builder import word
-from wavec.optimise.fold import signed
-from wavec.optimise.known_bits import maximum
 from wavec.optimise.linear import is_exact
 
 _MAX_TERMS: Final = 8

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.assembly_syntax import Constraint, read_constraints, substitute
+from wavec.backend.forms.assembly_syntax import Constraint, read_constraints, substitute
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import composite, from_words, joined, words_of
 from wavec.backend.legalise.pinned import Pinned

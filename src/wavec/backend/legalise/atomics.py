@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from wavec.backend.forms.memory_forms import atomic_name, kind_of, memory_prefix
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.memory import Access, describe, issue_access
 from wavec.backend.legalise.parts import composite, from_words, words_of
-from wavec.backend.memory_forms import atomic_name, kind_of, memory_prefix
 from wavec.ir import ops
 from wavec.ir.types import VOID, integer
 from wavec.ir.values import DIVERGENT, Value, undef

@@ -5,12 +5,12 @@ from __future__ import annotations
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import ROUND_TO_BFLOATS, from_words
 from wavec.backend.legalise.reals import fma, minus, real, top_word
+from wavec.facts.float_facts import never_nan
 from wavec.ir import ops
 from wavec.ir.types import BF16, F32, I32
 from wavec.ir.values import Value
 from wavec.native import Final
 from wavec.optimise.builder import word
-from wavec.optimise.float_facts import never_nan
 
 _LOOK_BACK: Final = 3
 

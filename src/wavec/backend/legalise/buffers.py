@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.buffer_calls import BufferCall
+from wavec.backend.forms.buffer_calls import BufferCall
 from wavec.backend.legalise.addresses import Address, address_of
 from wavec.backend.legalise.atomics import issue_atomic
 from wavec.backend.legalise.lowering import Handler, Lowering, legal_type

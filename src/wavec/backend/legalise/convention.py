@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.convention import RETURN_ADDRESS, argument_sgprs
+from wavec.backend.abi.convention import RETURN_ADDRESS, argument_sgprs
 from wavec.backend.legalise import stack
 from wavec.backend.legalise.bfloats import upper_half
 from wavec.backend.legalise.lowering import Lowering, legal_type

@@ -8,12 +8,12 @@ from wavec.backend.legalise.divide_by_variable import SMALL_BITS, divide_by_vari
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import sign_extended, signed_width, words_of
 from wavec.backend.legalise.residues import has_piece_sum
+from wavec.facts.fold import signed
+from wavec.facts.known_bits import is_non_negative
 from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.ir.values import SCALAR, Loop, Value, constant, undef
 from wavec.native import Final
-from wavec.optimise.fold import signed
-from wavec.optimise.known_bits import is_non_negative
 
 HAS_QUOTIENT: Final = 1  # the `imm` of a remainder whose quotient is computed too
 

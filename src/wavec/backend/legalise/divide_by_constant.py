@@ -8,12 +8,12 @@ from wavec.backend.legalise.magic import Magic, fraction_factor, inverse, signed
 from wavec.backend.legalise.parts import from_words, signed_width, unsigned_width, words_of
 from wavec.backend.legalise.product_sum import ProductSum
 from wavec.backend.legalise.residues import constant_words, has_piece_sum, sum_of_pieces, sum_of_words
+from wavec.facts.fold import trailing_zeros
+from wavec.facts.known_bits import at_most
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, Type, integer
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.optimise.builder import boolean, word
-from wavec.optimise.fold import trailing_zeros
-from wavec.optimise.known_bits import at_most
 
 
 def whole_words(bits: int) -> Type:

@@ -12,12 +12,12 @@ from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.multiply import multiply_add
 from wavec.backend.legalise.parts import from_words, unsigned_width, words_of
 from wavec.backend.legalise.reals import real
+from wavec.facts.known_bits import at_most, maximum
 from wavec.ir import ops
 from wavec.ir.types import F32, I32, I64
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.native import Final, final
 from wavec.optimise.builder import word
-from wavec.optimise.known_bits import at_most, maximum
 
 SMALL_BITS: Final = 20  # of a dividend that `small_quotient` takes
 _EXACT_BITS: Final = 24  # of an integer that a float holds

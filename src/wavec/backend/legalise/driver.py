@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from wavec.backend.abi.linkage import Linkage
+from wavec.backend.flow.normalise import bare_edge
 from wavec.backend.legalise import (
     addresses,
     argument_metadata,
@@ -24,8 +26,7 @@ from wavec.backend.legalise.operations import split
 from wavec.backend.legalise.pair_arithmetic import pair_arithmetic
 from wavec.backend.legalise.parts import composite, elements_of, flatten, part_types, unflatten
 from wavec.backend.legalise.reals import sign_source
-from wavec.backend.linkage import Linkage
-from wavec.backend.normalise import bare_edge
+from wavec.facts import known_bits
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module
@@ -33,7 +34,6 @@ from wavec.ir.types import I1, I32, POINTER, VECTOR, VOID, Type
 from wavec.ir.values import DIVERGENT, SCALAR, Block, Value, constant, undef
 from wavec.mir.function import KERNEL, MachineFunction
 from wavec.native import final
-from wavec.optimise import known_bits
 from wavec.optimise.intrinsics import WORKITEM_IDS
 from wavec.rules.language import FUSE, LOWER
 from wavec.rules.matcher import Matcher, is_same

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.convention import RETURN_ADDRESS
+from wavec.backend.abi.convention import RETURN_ADDRESS
 from wavec.backend.legalise import inputs, stack
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import from_words, words_of

@@ -18,12 +18,12 @@ from wavec.backend.legalise.reals import (
     top_word,
 )
 from wavec.backend.legalise.transcendentals import power
+from wavec.facts.fold import signed
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, F64, I1, I16, I32, STRUCT, VECTOR
 from wavec.ir.values import Value, constant
 from wavec.native import Callable, Final
 from wavec.optimise.builder import word
-from wavec.optimise.fold import signed
 
 # Takes the call and one element of its first argument. Gives that element of each result.
 Elementwise = Callable[[Lowering, Value, Value], list[Value]]

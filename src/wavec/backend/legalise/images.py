@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.image_calls import ImageCall
+from wavec.backend.forms.image_calls import ImageCall
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.buffers import cache_policy
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering

@@ -12,11 +12,11 @@ from wavec.backend.legalise.parts import (
     words_of,
     zero_extended,
 )
+from wavec.facts.fold import signed
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, Type, integer
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.optimise.builder import boolean, word
-from wavec.optimise.fold import signed
 from wavec.rules.matcher import is_same
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.linkage import Linkage
+from wavec.backend.abi.linkage import Linkage
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.module import Function, Module

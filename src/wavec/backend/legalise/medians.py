@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import native
+from wavec.facts.float_facts import never_nan
+from wavec.facts.fold import float_bits, float_value
 from wavec.ir import ops
 from wavec.ir.types import F32, V2F16
 from wavec.ir.values import SCALAR, Value, constant
 from wavec.native import Final
-from wavec.optimise.float_facts import never_nan
-from wavec.optimise.fold import float_bits, float_value
 
 
 def _median(b: Lowering, call: Value, args: list[Value]) -> Value:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from wavec.backend.divergence import is_read_only
-from wavec.backend.frame import MAX_OFFSET
+from wavec.backend.abi.frame import MAX_OFFSET
+from wavec.backend.flow.divergence import is_read_only
+from wavec.backend.forms.memory_forms import memory_prefix, takes_any_alignment
 from wavec.backend.legalise.addresses import Address, address_of, cast_space, summed
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.memory_model import ORDERING_FLAGS, Ordering
@@ -27,7 +28,7 @@ from wavec.backend.legalise.parts import (
     words_of,
     zero_extended,
 )
-from wavec.backend.memory_forms import memory_prefix, takes_any_alignment
+from wavec.facts.known_bits import is_non_negative
 from wavec.ir import ops, types
 from wavec.ir.offsets import signed
 from wavec.ir.types import ARRAY, I32, STRUCT, VOID, Type, integer
@@ -36,7 +37,6 @@ from wavec.isa import opcode
 from wavec.isa.instruction import MAY_ALIAS, ORDERED, READ_ONLY, Instruction
 from wavec.native import Final, final
 from wavec.optimise.builder import word
-from wavec.optimise.known_bits import is_non_negative
 
 _MAX_ROOT_STEPS: Final = 12
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from wavec.backend.frame import MAX_OFFSET
+from wavec.backend.abi.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, joined, whole, words_of
+from wavec.facts.known_bits import is_non_negative
 from wavec.ir import ops, types
 from wavec.ir.types import I32, I64
 from wavec.ir.values import SCALAR, Value
@@ -13,7 +14,6 @@ from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.native import Final, final
 from wavec.optimise.builder import word
-from wavec.optimise.known_bits import is_non_negative
 from wavec.optimise.linear import is_exact
 from wavec.rules.matcher import have_same_args
 

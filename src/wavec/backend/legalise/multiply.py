@@ -6,10 +6,10 @@ from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, native, sign_extended, signed_width, unsigned_width, words_of
 from wavec.backend.legalise.product_sum import ProductSum, low_product
+from wavec.facts.fold import signed, trailing_zeros
 from wavec.ir import ops
 from wavec.ir.types import I64, Type, integer
 from wavec.ir.values import SCALAR, Value, constant
-from wavec.optimise.fold import signed, trailing_zeros
 
 
 def multiply(b: Lowering, x: Value, y: Value) -> Value:

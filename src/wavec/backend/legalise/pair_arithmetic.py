@@ -9,13 +9,13 @@ from wavec.backend.legalise.costs import Costs
 from wavec.backend.legalise.divide import HAS_QUOTIENT
 from wavec.backend.legalise.magic import inverse
 from wavec.backend.legalise.residues import has_piece_sum
+from wavec.facts.fold import trailing_zeros
+from wavec.facts.known_bits import maximum, sign_bits
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.types import I32, INTEGER, VECTOR, Type, integer
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa.chips import Chip
-from wavec.optimise.fold import trailing_zeros
-from wavec.optimise.known_bits import maximum, sign_bits
 
 _Key = tuple[object, object]
 

@@ -7,12 +7,12 @@ parts of an address. The bits of the last word that lie above the type's width m
 from __future__ import annotations
 
 from wavec.backend.legalise.lowering import legal_type
+from wavec.facts.known_bits import maximum, sign_bits
 from wavec.ir import ops
 from wavec.ir.types import ARRAY, F32, FLOAT, I1, I8, I32, I64, STRUCT, VECTOR, Type, integer
 from wavec.ir.values import Value, constant, undef
 from wavec.native import Final
 from wavec.optimise.builder import Builder, word
-from wavec.optimise.known_bits import maximum, sign_bits
 
 ROUND_TO_BFLOATS: Final = "v_cvt_pk_bf16_f32"
 

@@ -10,12 +10,12 @@ from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.integers import chain
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import joined, native, words_of
+from wavec.facts.known_bits import at_most, maximum, sign_bits
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, I64
 from wavec.ir.values import SCALAR, Value
 from wavec.native import Final, final
 from wavec.optimise.builder import boolean, word
-from wavec.optimise.known_bits import at_most, maximum, sign_bits
 
 _WORD: Final = (1 << 32) - 1
 _PAIR: Final = (1 << 64) - 1

@@ -6,12 +6,12 @@ import math
 
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, words_of
+from wavec.facts.fold import float_bits, float_value
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, Type
 from wavec.ir.values import Value, constant
 from wavec.native import Final
 from wavec.optimise.builder import word
-from wavec.optimise.fold import float_bits, float_value
 
 # Masks of llvm.is.fpclass.
 ZEROS: Final = 0x060

@@ -5,13 +5,13 @@ from __future__ import annotations
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import bits_at, unsigned_width
 from wavec.backend.legalise.product_sum import ProductSum
+from wavec.facts.known_bits import at_most, maximum
 from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.ir.values import Value
 from wavec.isa.chips import Chip
 from wavec.native import Final
 from wavec.optimise.builder import word
-from wavec.optimise.known_bits import at_most, maximum
 
 _LEAST_FIELD: Final = 16  # narrower fields would be too many
 

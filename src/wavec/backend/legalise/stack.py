@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from wavec.backend.convention import STACK_ALIGN, STACK_POINTER
-from wavec.backend.frame import stack_scale
+from wavec.backend.abi.convention import STACK_ALIGN, STACK_POINTER
+from wavec.backend.abi.frame import stack_scale
 from wavec.backend.legalise import memory
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.lowering import Lowering

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from wavec.backend.abi.variables import IN_MEMORY
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import words_of
-from wavec.backend.variables import IN_MEMORY
 from wavec.ir import ops, types
 from wavec.ir.types import I64
 from wavec.ir.values import Value

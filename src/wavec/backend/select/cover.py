@@ -13,6 +13,7 @@ from wavec.backend.select.sources import fold_source, write_upper_half
 from wavec.backend.select.trees import choose_dot_product, choose_truth_table
 from wavec.backend.select.wide_sums import join_sums_of_pairs
 from wavec.errors import CompileError
+from wavec.facts.fold import fold
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
 from wavec.ir.module import Function
@@ -20,7 +21,6 @@ from wavec.ir.types import F16, I32
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa.instruction import Instruction
 from wavec.native import Final, final
-from wavec.optimise.fold import fold
 from wavec.rules.index import find_opcode
 from wavec.rules.language import LITERAL, MACHINE, SELECT, VARIABLE, Term
 from wavec.rules.matcher import Match, Matcher, literal_bits

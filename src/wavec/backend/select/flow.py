@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from wavec.backend.divergence import Route
-from wavec.backend.normalise import bare_edge
+from wavec.backend.flow.divergence import Route
+from wavec.backend.flow.normalise import bare_edge
 from wavec.backend.select import masks, variables
 from wavec.backend.select.boundary import write_entry, write_pinned, write_return
 from wavec.backend.select.cover import Cover

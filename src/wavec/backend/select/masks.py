@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.divergence import Route, divergent_loop_left
+from wavec.backend.flow.divergence import Route, divergent_loop_left
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import DIVERGENT, Block

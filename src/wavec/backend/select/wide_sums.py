@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from wavec.backend.select.pairs import three_args
+from wavec.facts.fold import signed
 from wavec.ir import ops
 from wavec.ir.types import I64
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa.chips import Chip
 from wavec.optimise.builder import word
-from wavec.optimise.fold import signed
 from wavec.rules.matcher import have_same_args
 
 

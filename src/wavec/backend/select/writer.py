@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.backend.frame import stack_access
+from wavec.backend.abi.frame import stack_access
 from wavec.backend.legalise.lanes import BALLOT, LANES_OF
 from wavec.backend.select.cover import stripped
 from wavec.errors import CompileError

@@ -15,8 +15,8 @@ import z3
 import wavec
 from wavec.backend.legalise.magic import bias_range, fraction_factor, signed_magic
 from wavec.emulator.arrays import Array
+from wavec.facts.fold import signed
 from wavec.isa.semantics.transcendental import FUNCTIONS
-from wavec.optimise.fold import signed
 from wavec.verify.prove.integer_trials import hard_number, near_multiple, results_of
 from wavec.verify.prove.report import Verdict
 

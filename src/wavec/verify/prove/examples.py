@@ -11,12 +11,12 @@ from random import Random
 import numpy as np
 import z3
 
+from wavec.facts.fold import float_bits
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.types import F16, F32, FLOAT, I64, VOID, Type
 from wavec.ir.values import DIVERGENT, SCALAR, Attributes, Block, Value, constant
 from wavec.isa.semantics.algebra import Term as Bits
-from wavec.optimise.fold import float_bits
 from wavec.options import Options
 from wavec.rules import conditions
 from wavec.rules.index import Candidate

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
 
+from wavec.facts.fold import float_value
 from wavec.ir.types import FLOAT, I1, Type
-from wavec.optimise.fold import float_value
 from wavec.rules.language import Term
 from wavec.verify.prove.instances import Instance, Setting, Watched
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import z3
 
+from wavec.facts.fold import float_bits
 from wavec.ir import ops
 from wavec.isa.semantics.algebra import Term as Bits
-from wavec.optimise.fold import float_bits
 from wavec.rules.language import LITERAL, OPERATION, VARIABLE, Rule, Term
 from wavec.verify.prove.claims import ignores_signed_zeros
 from wavec.verify.prove.instances import Instance, Setting, operations, parts, variables

@@ -10,9 +10,10 @@ import numpy as np
 import z3
 
 from wavec.api import finish
+from wavec.backend.abi.linkage import Linkage
 from wavec.backend.job import Job, start_module
-from wavec.backend.linkage import Linkage
 from wavec.emulator.launch import run
+from wavec.facts.fold import float_bits, float_value, signed
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.graph import analyse
@@ -20,7 +21,6 @@ from wavec.ir.types import FLOAT, I1, I32, Type, integer
 from wavec.ir.values import SCALAR, Block, Value, constant
 from wavec.isa.semantics.symbolic import SymbolicAlgebra
 from wavec.optimise.builder import Builder
-from wavec.optimise.fold import float_bits, float_value, signed
 from wavec.pipeline import IR_PASSES, MACHINE_PASSES
 from wavec.reader import read_module
 from wavec.rules import conditions

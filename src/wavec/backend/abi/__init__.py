@@ -1,0 +1,1 @@
+"""What functions agree on: registers, frames, and the places of variables."""

@@ -1,0 +1,1 @@
+"""What the hardware needs of the final order: pairs, waits, hazard fixes and hints."""

@@ -1,0 +1,1 @@
+"""Folds one machine instruction into another, before allocation."""

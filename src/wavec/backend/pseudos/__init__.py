@@ -1,0 +1,1 @@
+"""Replaces pseudo-instructions by real ones, after allocation."""

@@ -1,0 +1,73 @@
+"""Registers that the allocator holds back for lowering: temporaries, and VGPRs whose lanes hold SGPRs."""
+
+from __future__ import annotations
+
+from wavec.backend.abi.convention import FIRST_SPARE_SGPR, is_preserved
+from wavec.backend.abi.frame import MAX_OFFSET
+from wavec.backend.registers.register_limits import follows_convention
+from wavec.isa.operands import FIRST_VGPR, Operand, physical
+from wavec.mir.function import CALLABLE, MachineFunction
+from wavec.native import Final, final
+
+# What a temporary is for. Each purpose has its own register, since they can be needed at once.
+CYCLE: Final = 0  # holds a value while a cycle of copies is broken
+TRANSFER: Final = 1  # carries a value between two places that have no move instruction
+ADDRESS: Final = 2  # holds an offset that is too large for its instruction; as an SGPR, a saved SCC
+
+_STRIPE: Final = 8  # preserved and clobbered VGPRs alternate in runs of this many
+
+
+def sgprs_held_back(function: MachineFunction) -> int:
+    if function.kind == CALLABLE:
+        return 0  # its temporaries are fixed
+    return 2 if function.spilled_sgprs else 1
+
+
+def vgprs_held_back(function: MachineFunction, lane_slots: int, copies_indirectly: bool) -> int:
+    count = -(-lane_slots // function.chip.wave_size)
+    if follows_convention(function):
+        return 2 * _STRIPE * (1 + (count + 2) // _STRIPE)
+    return count + (3 if copies_indirectly else 1 if function.frame_size > MAX_OFFSET else 0)
+
+
+@final
+class SpareRegisters:
+    """Hands out registers that the function does not use otherwise, and counts them in."""
+
+    def __init__(self, function: MachineFunction, used: set[int]) -> None:
+        self.function = function
+        self.used = used
+        self.lane_vgprs: list[Operand] = []
+        self._sgprs: dict[int, Operand] = {}
+        self._vgprs: dict[int, Operand] = {}
+
+    def sgpr(self, purpose: int) -> Operand:
+        function = self.function
+        if purpose not in self._sgprs:
+            register = FIRST_SPARE_SGPR + purpose if function.kind == CALLABLE else function.sgprs
+            function.sgprs = max(function.sgprs, register + 1)
+            self._sgprs[purpose] = physical(register)
+        return self._sgprs[purpose]
+
+    def vgpr(self, purpose: int) -> Operand:
+        if purpose not in self._vgprs:
+            self._vgprs[purpose] = self._unused_vgpr(False)
+        return self._vgprs[purpose]
+
+    def lane_vgpr(self, slot: int) -> Operand:
+        """No word ever shares it: a word's register is free only for the lanes that are active."""
+        index = slot // self.function.chip.wave_size
+        while len(self.lane_vgprs) <= index:
+            self.lane_vgprs.append(self._unused_vgpr(bool(self.function.callees)))
+        return self.lane_vgprs[index]
+
+    def _unused_vgpr(self, preserved: bool) -> Operand:
+        function = self.function
+        register = FIRST_VGPR + function.vgprs
+        if follows_convention(function):
+            register = FIRST_VGPR
+            while register in self.used or is_preserved(register, False) != preserved:
+                register += 1
+            self.used.add(register)
+        function.vgprs = max(function.vgprs, register - FIRST_VGPR + 1)
+        return physical(register)

@@ -1,0 +1,90 @@
+"""Orders each block before allocation: first for low pressure, then to hide latency at the occupancy that gives."""
+
+from __future__ import annotations
+
+from wavec.backend.registers.liveness import Liveness
+from wavec.backend.registers.register_limits import required_waves, sgpr_limit, vector_limit
+from wavec.backend.scheduling.dependences import ONE_VGPR, SGPR_MASK, VGPR_SHIFT, GraphBuilder, Node
+from wavec.backend.scheduling.latency_order import LatencyOrder, Limits
+from wavec.backend.scheduling.pressure_order import order_for_pressure
+from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
+from wavec.native import Final, final
+
+_LOW_VGPRS: Final = 16  # below this, no order is worth looking for
+_STEEP_RISE: Final = 24  # VGPRs above what a block takes and leaves that are worth a second search
+_HEADROOM: Final = 32  # an occupancy is chosen that leaves loads this many VGPRs, or half as many as the rest take
+_ROOM_FOR_LOADS: Final = 64  # VGPRs that loads in flight may add
+_FRAGMENTS: Final = 4  # registers that alignment and copies are likely to add
+_CALLER_SAVED: Final = 36  # a callable function has to save most registers beyond this many
+
+
+def schedule(function: MachineFunction) -> None:
+    liveness = Liveness(function)
+    builder = GraphBuilder(liveness)
+    sgpr_room = sgpr_limit(function) - 2 * _FRAGMENTS
+    plans: list[_Plan] = []
+    peak = 0
+    for span in liveness.spans:
+        if len(span.block.instructions) > 2:
+            plan = _Plan(span.block, builder.build(span.block), span.vgprs * ONE_VGPR + span.sgprs, sgpr_room)
+            plans.append(plan)
+            peak = max(peak, plan.vgprs)
+    limits = _limits(function, peak)
+    for plan in plans:
+        plan.block.instructions = LatencyOrder(function.chip, plan.order, limits).run()
+
+
+@final
+class _Plan:
+    """The order of a block with the lowest pressure."""
+
+    def __init__(self, block: MachineBlock, given: list[Node], at_start: int, sgpr_room: int) -> None:
+        self.block = block
+        self.order = given
+        self.at_start = at_start
+        self.sgpr_room = sgpr_room
+        self.vgprs = self.excess_sgprs = 0
+        self._measure(given)
+        if self.vgprs > _LOW_VGPRS or self.excess_sgprs:
+            self._consider(order_for_pressure(given, False))
+            if self.vgprs > (max(at_start, given[-1].pressure) >> VGPR_SHIFT) + _STEEP_RISE:
+                self._consider(order_for_pressure(given, True))
+
+    def _consider(self, order: list[Node]) -> None:
+        best = self.vgprs + self.excess_sgprs
+        self._measure(order)
+        if self.vgprs + self.excess_sgprs < best:
+            self.order = order
+        else:
+            self._measure(self.order)
+
+    def _measure(self, order: list[Node]) -> None:
+        pressure, highest, sgprs = self.at_start, 0, self.sgpr_room
+        for node in order:
+            pressure += node.place()
+            node.pressure = pressure
+            highest, sgprs = max(highest, pressure), max(sgprs, pressure & SGPR_MASK)
+        for node in order:
+            node.take_back()
+        self.vgprs, self.excess_sgprs = highest >> VGPR_SHIFT, sgprs - self.sgpr_room
+
+
+def _limits(function: MachineFunction, peak: int) -> Limits:
+    """Loads in flight may take the registers that are left at the chosen occupancy."""
+    chip, interface = function.chip, function.interface
+    waves = chip.waves_for_vgprs(peak + 2 * _FRAGMENTS)
+    if waves > chip.max_waves // 2:  # with fewer, a wave hides more latency than early loads would
+        waves = chip.waves_for_vgprs(peak + 2 * _FRAGMENTS + min(_HEADROOM, peak // 2))
+    waves = min(
+        waves,
+        chip.waves_for_lds(interface.lds_size, interface.max_workgroup_size),
+        interface.max_waves or chip.max_waves,
+    )
+    waves = max(waves, required_waves(function))
+    vgprs = min(peak + _ROOM_FOR_LOADS, min(chip.vgprs_for_waves(waves), vector_limit(function)) - _FRAGMENTS)
+    if peak < chip.max_vgprs:
+        vgprs = min(vgprs, chip.max_vgprs - 2 * _FRAGMENTS)
+    sgprs = min(sgpr_limit(function), chip.sgprs_for_waves(waves) - chip.extra_sgprs(True, True)) - 3 * _FRAGMENTS
+    if function.kind == CALLABLE:
+        vgprs, sgprs = min(vgprs, max(peak, _CALLER_SAVED)), min(sgprs, _CALLER_SAVED)
+    return Limits(vgprs, sgprs, min(peak, vgprs))

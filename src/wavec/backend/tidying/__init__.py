@@ -1,0 +1,1 @@
+"""Removes and shortens what allocation shows to be needless."""
