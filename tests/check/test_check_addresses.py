@@ -62,3 +62,9 @@ def test_fat_pointers_are_followed_and_passed(mcpu):
 def test_llc_passes_fat_pointers_in_the_same_way():
     report = wavec.check(FAT_POINTERS, "gfx942", against=by_llc(FAT_POINTERS, "gfx942"), trials=1)
     assert report and len(report.verdicts) == 2, str(report)
+
+
+def test_a_function_whose_lanes_all_race_is_called_in_one_lane():
+    text = "define void @f(ptr addrspace(1) inreg %p, i32 %x) {\nstore i32 %x, ptr addrspace(1) %p\nret void\n}"
+    program = checked(text, "gfx1100")
+    assert wavec.check(text.replace("store i32 %x", "store i32 7"), "gfx1100", against=program).exit_status == 3

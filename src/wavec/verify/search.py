@@ -109,6 +109,7 @@ class Search:
         self.reasons: Counter[str] = Counter()
         self.fruitful: Counter[tuple[Style, int]] = Counter()  # the most bytes that one run compared
         self.ran_too_long = False
+        self.calls_alone = False  # in one lane, because all lanes race for the same memory
         self.all_blocks = {block for each in functions for block in each.blocks}
         self.visited: set[Block] = set()
         self.steps = self.runs = self.fruitful_runs = self.compared_bytes = 0
@@ -123,6 +124,9 @@ class Search:
         try:
             if self.request.args is None:
                 self._search()
+                if self.runs and not self.fruitful and not self.function.is_kernel:
+                    self.calls_alone = True
+                    self._search()
             else:
                 self._try_given(self.request.args)
         except (Unsupported, LaunchError) as error:
@@ -185,8 +189,10 @@ class Search:
             doubled = ("x", "", "xyz")[shape % 3]
             x, y, z = (1 + (f"amdgcn.workgroup.id.{name}" in self.intrinsics and name in doubled) for name in "xyz")
             return Launch(self.request.grid or (x, y, z), self.blocks[shape % len(self.blocks)], wave_size)
-        launch = Launch((_CALLED_WAVES, 1, 1), (wave_size, 1, 1), wave_size)
-        if shape % 2:
+        launch = Launch((1 if self.calls_alone else _CALLED_WAVES, 1, 1), (wave_size, 1, 1), wave_size)
+        if self.calls_alone:
+            launch.exists = launch.lane == shape % wave_size
+        elif shape % 2:
             launch.exists = launch.lane % 5 != 2
         return launch
 
