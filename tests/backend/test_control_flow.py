@@ -140,3 +140,21 @@ other:
   ret void"""),
         mcpu,
     )
+
+
+@pytest.mark.parametrize(("other_start", "adds"), [(0, 1), (1, 2)])
+def test_counters_that_keep_step_are_one(other_start, adds):
+    source = kernel(f"""
+  %trips = and i32 %n, 7
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+  %j = phi i32 [ {other_start}, %entry ], [ %j.next, %loop ]
+  store volatile i32 %j, ptr addrspace(1) %out
+  %i.next = add i32 %i, 1
+  %j.next = add i32 %j, 1
+  %more = icmp ult i32 %i, %trips
+  br i1 %more, label %loop, label %done
+done:
+  ret void""")
+    assert opcodes(checked(source, "gfx1100"))["s_add_i32"] == adds

@@ -14,6 +14,7 @@ from wavec.emit.elf import Symbol
 from wavec.emit.elf_writer import write_relocatable
 from wavec.emit.layout import SECTION_FLAGS, os_abi_of, visibility_of
 from wavec.errors import CompileError, Error, UsageError
+from wavec.isa import relocations
 from wavec.isa.chips import Chip, find_chip
 from wavec.options import HSA_TRIPLE, check_triple_flag
 from wavec.reader.file_kinds import ASSEMBLY, refuse_other_kind
@@ -202,7 +203,7 @@ class _Pass:
     def integer(self, text: str, size: int) -> None:
         value = self.symbols.evaluate(text)
         if value.symbol and size >= 4 and not value.relocation:
-            kind = elf.R_ABS64 if size == 8 else elf.R_ABS32
+            kind = relocations.R_ABS64 if size == 8 else relocations.R_ABS32
             self.builder.relocate(self.builder.offset(), kind, value.symbol, value.number)
             text = "0"
         self.fill(1, size, text)

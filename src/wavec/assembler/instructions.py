@@ -7,8 +7,8 @@ import re
 from wavec.assembler.expressions import Value
 from wavec.assembler.statements import NAME, split_operands
 from wavec.assembler.symbols import Symbols
-from wavec.emit import elf
 from wavec.errors import CompileError
+from wavec.isa import relocations
 from wavec.isa.encoder import encode
 from wavec.isa.parser import parse_instruction
 from wavec.quoting import assembly_name
@@ -73,8 +73,10 @@ def _fill_literal(literal: Value, symbols: Symbols) -> None:
     builder = symbols.builder
     if bytes(builder.out[index] for index in range(-4, 0)) != _PLACEHOLDER.to_bytes(4, "little"):
         raise CompileError("an address can only be a 32-bit literal")
-    if literal.relocation not in elf.RELOCATION_TYPES:
+    if literal.relocation not in relocations.RELOCATION_TYPES:
         raise CompileError(f"unknown relocation '@{literal.relocation}'")
     _overwrite_last_word(symbols, 0 if literal.symbol else literal.number, 4)
     if literal.symbol:
-        builder.relocate(builder.offset() - 4, elf.RELOCATION_TYPES[literal.relocation], literal.symbol, literal.number)
+        builder.relocate(
+            builder.offset() - 4, relocations.RELOCATION_TYPES[literal.relocation], literal.symbol, literal.number
+        )

@@ -9,7 +9,7 @@ from wavec.emit.descriptor import DESCRIPTOR_SIZE, read_descriptor
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
 from wavec.emit.elf_reader import read_elf
 from wavec.errors import Error, LaunchError, UsageError
-from wavec.isa import operands
+from wavec.isa import operands, relocations
 from wavec.isa.chips import Chip, chip_for_elf_flags, find_chip
 from wavec.isa.decoder import decode
 from wavec.isa.instruction import Instruction
@@ -17,7 +17,7 @@ from wavec.isa.opcode import BRANCH
 from wavec.isa.printer import format_instruction
 from wavec.quoting import assembly_name
 
-_RELOCATION_NAMES = {kind: name for name, kind in elf.RELOCATION_TYPES.items()}
+_RELOCATION_NAMES = {kind: name for name, kind in relocations.RELOCATION_TYPES.items()}
 _MESA_HEADER_SIZE = 256
 _SHORTEST_FILL = 8  # so many equal words are listed as one line
 

@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    epilog = f"{COMPILE_FLAGS} --mcpu may list several chips; by default the seeds take turns over all generations, wave sizes and -O0."
+    epilog = f"{COMPILE_FLAGS} --mcpu may list several chips. By default the seeds take turns over all, and -O0."
     parser = argparse.ArgumentParser("wavec fuzz", None, "Check random kernels.", epilog, allow_abbrev=False)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the first kernel's number")
     parser.add_argument("--count", type=int, default=1000, metavar="N", help="default: 1000")

@@ -10,6 +10,7 @@ from wavec.emit.descriptor import DESCRIPTOR_SIZE, ENTRY_OFFSET_AT, descriptor_w
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
 from wavec.emit.elf_writer import note_section, pad
 from wavec.emit.msgpack import pack
+from wavec.isa import relocations
 from wavec.isa.chips import Chip
 from wavec.native import final
 
@@ -70,7 +71,7 @@ class Builder:
         descriptor.binding, descriptor.visibility = kernel.binding, kernel.visibility
         if kernel.visibility == elf.STV_DEFAULT:
             kernel.visibility = elf.STV_PROTECTED
-        self.relocate(descriptor.offset + ENTRY_OFFSET_AT, elf.R_REL64, name, ENTRY_OFFSET_AT)
+        self.relocate(descriptor.offset + ENTRY_OFFSET_AT, relocations.R_REL64, name, ENTRY_OFFSET_AT)
         write_words(self.out, descriptor_words(settings, self.chip))
 
     def finish(self, metadata: dict[str, object], code_object_version: int) -> ElfFile:

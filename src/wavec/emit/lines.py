@@ -7,6 +7,7 @@ from librt.strings import BytesWriter, write_u16_le, write_u32_le
 from wavec.emit import elf
 from wavec.emit.builder import Builder
 from wavec.emit.layout import Layout, Routine
+from wavec.isa import relocations
 from wavec.native import Final
 from wavec.quoting import assembly_name, assembly_string, to_bytes
 
@@ -70,7 +71,7 @@ def _start(builder: Builder, section: str) -> BytesWriter:
 
 
 def _refer(builder: Builder, symbol: str, size: int) -> None:
-    builder.relocate(builder.offset(), elf.R_ABS64 if size == 8 else elf.R_ABS32, symbol, 0)
+    builder.relocate(builder.offset(), relocations.R_ABS64 if size == 8 else relocations.R_ABS32, symbol, 0)
     builder.reserve(size)
 
 

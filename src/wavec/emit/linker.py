@@ -9,6 +9,7 @@ from wavec.emit.elf import ElfFile, Relocation, Section, Symbol, align_up
 from wavec.emit.elf_writer import StringTable, number_sections, relocation_table, symbol_table, write_file
 from wavec.emit.relocate import RELATIVE, add_offset_table, apply_relocation
 from wavec.errors import CompileError
+from wavec.isa import relocations
 from wavec.native import Final, final
 from wavec.quoting import to_bytes
 
@@ -100,7 +101,7 @@ def _lay_out(loaded: list[Section], notes: list[Section], dynamic: Section) -> l
 
 
 def _is_for_the_runtime(section: Section, relocation: Relocation) -> bool:
-    return relocation.type == elf.R_ABS64 and section.flags & elf.SHF_ALLOC != 0
+    return relocation.type == relocations.R_ABS64 and section.flags & elf.SHF_ALLOC != 0
 
 
 def _resolve(sections: list[Section]) -> list[Relocation]:
@@ -114,9 +115,11 @@ def _resolve(sections: list[Section]) -> list[Relocation]:
                 _check_resolvable(section, relocation)
                 apply_relocation(content, section, relocation, 0)
             elif symbol.binding == elf.STB_LOCAL or (symbol.is_defined and symbol.visibility != elf.STV_DEFAULT):
-                left.append(Relocation(address, elf.R_RELATIVE64, Symbol(""), symbol.address + relocation.addend))
+                left.append(
+                    Relocation(address, relocations.R_RELATIVE64, Symbol(""), symbol.address + relocation.addend)
+                )
             else:
-                left.append(Relocation(address, elf.R_ABS64, symbol, relocation.addend))
+                left.append(Relocation(address, relocations.R_ABS64, symbol, relocation.addend))
         section.content = bytes(content)
     return left
 

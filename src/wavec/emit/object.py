@@ -10,6 +10,7 @@ from wavec.emit.elf import Symbol
 from wavec.emit.elf_writer import write_relocatable
 from wavec.emit.layout import SECTION_FLAGS, Layout, Routine, binding_of, section_of, visibility_of
 from wavec.emit.lines import write_debug_sections
+from wavec.isa import relocations
 from wavec.mir.function import Datum
 
 
@@ -64,7 +65,9 @@ def _add_routine(builder: Builder, routine: Routine) -> None:
     builder.out.write(routine.code.content)
     symbol.size = builder.offset() - symbol.offset
     for offset, operand in routine.code.symbol_uses:
-        builder.relocate(start + offset, elf.RELOCATION_TYPES[operand.relocation], operand.symbol, operand.value)
+        builder.relocate(
+            start + offset, relocations.RELOCATION_TYPES[operand.relocation], operand.symbol, operand.value
+        )
 
 
 def _add_datum(builder: Builder, datum: Datum, section_flags: dict[str, int]) -> None:
@@ -77,4 +80,4 @@ def _add_datum(builder: Builder, datum: Datum, section_flags: dict[str, int]) ->
         builder.out.write(datum.content)
     builder.reserve(symbol.offset + datum.size - builder.offset())
     for offset, name, addend in datum.pointers:
-        builder.relocate(symbol.offset + offset, elf.R_ABS64, name, addend)
+        builder.relocate(symbol.offset + offset, relocations.R_ABS64, name, addend)

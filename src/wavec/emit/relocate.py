@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
+from wavec.isa import relocations
 from wavec.native import Final
 
-ABSOLUTE: Final = (elf.R_ABS32_LO, elf.R_ABS32_HI, elf.R_ABS32, elf.R_ABS64, elf.R_RELATIVE64)
-RELATIVE: Final = (elf.R_REL32, elf.R_REL64, elf.R_REL32_LO, elf.R_REL32_HI)
-_HIGH_HALVES: Final = (elf.R_ABS32_HI, elf.R_REL32_HI)
+ABSOLUTE: Final = (
+    relocations.R_ABS32_LO,
+    relocations.R_ABS32_HI,
+    relocations.R_ABS32,
+    relocations.R_ABS64,
+    relocations.R_RELATIVE64,
+)
+RELATIVE: Final = (relocations.R_REL32, relocations.R_REL64, relocations.R_REL32_LO, relocations.R_REL32_HI)
+_HIGH_HALVES: Final = (relocations.R_ABS32_HI, relocations.R_REL32_HI)
 _THROUGH_GOT: Final = {
-    elf.R_GOTPCREL: elf.R_REL32,
-    elf.R_GOTPCREL32_LO: elf.R_REL32_LO,
-    elf.R_GOTPCREL32_HI: elf.R_REL32_HI,
+    relocations.R_GOTPCREL: relocations.R_REL32,
+    relocations.R_GOTPCREL32_LO: relocations.R_REL32_LO,
+    relocations.R_GOTPCREL32_HI: relocations.R_REL32_HI,
 }
 
 
@@ -24,7 +31,7 @@ def add_offset_table(file: ElfFile) -> None:
         for relocation in section.relocations:
             if relocation.type in _THROUGH_GOT:
                 if relocation.symbol not in entries:
-                    table.relocations.append(Relocation(table.size, elf.R_ABS64, relocation.symbol, 0))
+                    table.relocations.append(Relocation(table.size, relocations.R_ABS64, relocation.symbol, 0))
                     entries[relocation.symbol] = Symbol("", table, table.size)
                     table.size += 8
                 relocation.type = _THROUGH_GOT[relocation.type]
@@ -38,7 +45,7 @@ def apply_relocation(content: bytearray, section: Section, relocation: Relocatio
     """Patch a copy of the section's content for an image that starts at `base`."""
     symbol = relocation.symbol
     value = symbol.address + relocation.addend
-    if symbol.section is not None or relocation.type == elf.R_RELATIVE64:
+    if symbol.section is not None or relocation.type == relocations.R_RELATIVE64:
         value += base
     if relocation.type in RELATIVE:
         value -= base + section.address + relocation.offset

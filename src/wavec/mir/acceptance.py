@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from wavec.emit.elf import RELOCATION_TYPES
 from wavec.errors import CompileError, InternalError
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import PSEUDO
 from wavec.isa.operands import SYMBOL
+from wavec.isa.relocations import RELOCATION_TYPES
 from wavec.mir.function import Datum, MachineFunction, MachineModule
 from wavec.mir.interface import SYSTEM_INPUTS, USER_INPUTS
 from wavec.mir.syntax import property_names

@@ -10,12 +10,12 @@ from wavec.ir.module import Function
 from wavec.ir.types import INTEGER, VECTOR, Type
 from wavec.ir.values import Block, Value
 from wavec.native import final
-from wavec.optimise.builder import Builder
+from wavec.optimise.builder import Builder, hash_of_args, word
 from wavec.optimise.induction import infer_induction
 from wavec.optimise.intrinsics import simplify_intrinsic
 from wavec.optimise.offsets import simplify_offset
 from wavec.rules.language import COMBINE, EARLY
-from wavec.rules.matcher import is_same
+from wavec.rules.matcher import have_same_args, is_same
 from wavec.target import Target
 
 
@@ -45,6 +45,8 @@ class _Simplifier(Builder):
             self.block = block
             for phi in block.phis:
                 self._visit_phi(phi, block)
+            if len(block.phis) > 1 and block.loop is not None and block.loop.header is block:
+                self._merge_counters(block.phis)
             values, block.values = block.values, []
             for value in values:
                 self._visit(value)
@@ -115,6 +117,15 @@ class _Simplifier(Builder):
             elif len(args) == 2:
                 infer_induction(phi, args, block)
 
+    def _merge_counters(self, phis: list[Value]) -> None:
+        """Two phis of a loop are one if they start alike and take the same step."""
+        seen: dict[int, Value] = {}
+        for phi in phis:
+            course = _course(phi) if phi.forward is None else []
+            earlier = seen.setdefault(hash_of_args(phi.level, course), phi) if course else phi
+            if earlier is not phi and earlier.level == phi.level and have_same_args(_course(earlier), course):
+                self._replace(phi, earlier)
+
     def _replace(self, old: Value, new: Value) -> None:
         """Keep the counts of uses right, since rules depend on them."""
         self.changed = True
@@ -127,6 +138,16 @@ class _Simplifier(Builder):
                 arg.uses -= 1
                 if arg.uses == 0 and arg.block is not None and arg.op <= ops.SELECT:
                     dead.append(arg)
+
+
+def _course(phi: Value) -> list[Value]:
+    """What decides all the values of a counter; nothing for another phi."""
+    for index, step in enumerate(phi.args if len(phi.args) == 2 else []):
+        if step.op == ops.ADD and step.args[1].op == ops.CONST:
+            counter = step.args[0]
+            if counter.op == ops.PHI and counter.block is phi.block and have_same_args(counter.args, phi.args):
+                return [word(step.flags << 1 | index), phi.args[1 - index].resolved(), step.args[1]]
+    return []
 
 
 def _extracted(value: Value) -> Value | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-import wavec
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Value
@@ -76,7 +75,7 @@ _found: Final[dict[str, Intrinsic]] = {}
 
 
 def _load_rows() -> None:
-    with open(os.path.join(wavec.__path__[0], "reader", "intrinsics.txt"), encoding="ascii") as file:
+    with open(os.path.join(os.path.dirname(__file__), "intrinsics.txt"), encoding="ascii") as file:
         lines = [line.partition(" ") for line in file.read().splitlines() if not line.startswith("#")]
     _rows.update({name: row for name, _, row in lines})
 
