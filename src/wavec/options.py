@@ -15,7 +15,7 @@ def check_triple_flag(triple: str) -> None:
     architecture, vendor, system = [*triple.split("-"), "", ""][:3]
     if triple and not architecture.startswith(("amdgcn", "amdgpu")):
         raise UsageError(f"wavec compiles for amdgcn, not for '{triple}'")
-    if vendor in _SYSTEMS or system not in (*_SYSTEMS, "", "unknown", "none", "linux"):
+    if vendor in _SYSTEMS or system not in _SYSTEMS + ("", "unknown", "none", "linux"):
         raise UsageError(f"the third part of the triple '{triple}' must be {', '.join(_SYSTEMS)} or empty")
 
 
