@@ -117,3 +117,14 @@ def test_conditional_subtract_shares_its_borrow(mcpu, bits):
   ret i{bits} %r
 }}"""
     assert len(instructions(checked(source, mcpu))) == 2 * bits // 32
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx942", "gfx1010", "gfx1030"])
+def test_uniform_carry_reaches_a_vgpr_in_one_move(mcpu):
+    source = """define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %a, i32 %b) {
+  %r = call { i32, i1 } @llvm.uadd.with.overflow.i32(i32 %a, i32 %b)
+  %carry = extractvalue { i32, i1 } %r, 1
+  store i1 %carry, ptr addrspace(1) %out
+  ret void
+}"""
+    assert any(line.endswith("src_scc") for line in instructions(checked(source, mcpu, trials=16)))

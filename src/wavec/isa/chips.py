@@ -91,6 +91,7 @@ class Chip:
         self.has_vgpr_index_mode = generation == 8 or generation == 9
         self.has_cmpx_errata = 1010 <= level < 1030
         self.has_sgpr_forwarding_bug = generation == 12  # a write to a pair that the VALU has read needs a wait
+        self.valu_reads_scc = 9 <= generation <= 10  # as a source operand
         self.cmpx_writes_sgpr = generation < 10
         # Whether assembly names the halves of a VGPR, as v0.l and v0.h.
         self.has_true16_syntax = generation >= 11 and switches.get("real-true16", generation == 11)

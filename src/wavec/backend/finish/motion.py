@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from wavec.isa import opcode as op
 from wavec.isa.instruction import Instruction
+from wavec.isa.operands import SCC
 from wavec.isa.queries import overlap, writes_exec
 
 
@@ -16,4 +17,10 @@ def blocks_motion(instruction: Instruction) -> bool:
 
 def depends_on(later: Instruction, earlier: Instruction) -> bool:
     """Through the registers that they name."""
+    if _reads_scc_of(later, earlier) or _reads_scc_of(earlier, later):
+        return True
     return overlap(earlier.defs, later.srcs) or overlap(later.defs, earlier.srcs) or overlap(later.defs, earlier.defs)
+
+
+def _reads_scc_of(reader: Instruction, writer: Instruction) -> bool:
+    return writer.opcode.flags & op.WRITES_SCC != 0 and len(reader.srcs) == 1 and reader.srcs[0].register == SCC

@@ -5,6 +5,7 @@ from __future__ import annotations
 from wavec.backend.tidying.compare_into_exec import compare_into_exec
 from wavec.backend.tidying.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.tidying.exec_updates import fuse_exec_updates
+from wavec.backend.tidying.flag_moves import move_flags_directly
 from wavec.backend.tidying.hoist_moves import hoist_moves
 from wavec.backend.tidying.merge_moves import merge_moves, reuse_scalars
 from wavec.backend.tidying.shorten import shorten
@@ -39,6 +40,8 @@ def tidy(function: MachineFunction) -> None:
         if function.chip.has_addr64:
             reuse_scalars(block, function.chip)
         merge_moves(block, function.chip)
+        if function.chip.valu_reads_scc:
+            move_flags_directly(block)
         for instruction in block.instructions:
             shorten(instruction, function.chip)
     if function.kind == SHADER:
