@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from wavec.rules import index
+from wavec.rules.catalogue import ALL_RULES
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 LLVM_TOOLS = ("llc-22", "llvm-mc-22", "clang-22", "ld.lld-22")
 
@@ -32,3 +35,16 @@ def pytest_runtest_setup(item):
 def shared():
     require(SHARED.is_dir(), "../shared")
     return SHARED
+
+
+@pytest.fixture
+def plant_rule():
+    """Puts rules in front of the compiler's own, or behind them. The compiled build holds on to these two objects."""
+    original = list(ALL_RULES)
+
+    def plant(first=(), last=()):
+        ALL_RULES[:] = [*first, *original, *last]
+        index._indices.clear()
+
+    yield plant
+    plant()

@@ -4,4 +4,4 @@ set -eu
 cd "$(dirname "$0")/.."
 
 tools/install.sh
-PATH="$PWD/.venv/bin:$PATH" exec pytest --quiet --numprocesses auto "$@"
+PATH="$PWD/.venv/bin:$PATH" exec pytest --quiet --numprocesses auto --dist worksteal "$@"

@@ -44,7 +44,7 @@ def test_uniform_multiply_add_stays_scalar(mcpu):
     found = compiled(UNSIGNED + SUM, [64, 32, 32], mcpu, lambda a, b, c: b * c + a, uniform=3)
     assert found["s_mul_i32"] == found["s_mul_hi_u32"] == 1
     assert count(found, "s_add") == (1 if mcpu == "gfx1201" else 2)  # gfx12 adds pairs
-    assert count(found, "v_") == count(found, "v_mov")
+    assert count(found, "v_") == count(found, "v_mov", "v_pk_mov")
 
 
 def test_gfx12_multiplies_scalar_pairs_at_once():

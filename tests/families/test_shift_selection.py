@@ -20,7 +20,7 @@ def shift(op, bits, marks="", amount=None):
 def test_uniform_64_bit_shift_is_scalar(mcpu, op):
     stem, kind = STEMS[op]
     used = opcodes(checked(shift(op, 64, "inreg"), mcpu, trials=6))
-    assert [name for name in used.elements() if not name.startswith("v_mov")] == [f"s_{stem}_{kind}64"]
+    assert [name for name in used.elements() if "_mov_" not in name] == [f"s_{stem}_{kind}64"]
 
 
 @pytest.mark.parametrize("mcpu", GENERATIONS[:-1])

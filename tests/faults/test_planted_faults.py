@@ -17,9 +17,7 @@ from wavec.ir.types import F32, I32, I64
 from wavec.isa.chips import find_chip
 from wavec.isa.operands import EXEC, immediate, physical
 from wavec.mir import pseudo
-from wavec.rules import index
 from wavec.rules import terms as t
-from wavec.rules.catalogue import ALL_RULES
 from wavec.rules.language import choose, machine, rewrite
 from wavec.rules.terms import x, y
 from wavec.verify.generator import random_kernel
@@ -69,19 +67,6 @@ WRONG_RULES = {
 }
 
 
-@pytest.fixture
-def plant_rule():
-    """The compiled build holds on to these two objects, so they change in place."""
-    original = list(ALL_RULES)
-
-    def plant(rules):
-        ALL_RULES[:] = [*rules, *original]
-        index._indices.clear()
-
-    yield plant
-    plant([])
-
-
 @pytest.mark.needs("z3")
 @pytest.mark.parametrize("name", WRONG_RULES)
 def test_the_prover_refutes_a_wrong_rule(name):
@@ -95,7 +80,7 @@ def test_the_prover_refutes_a_wrong_rule(name):
 def test_check_sees_a_wrong_rule_at_work(name, plant_rule):
     rule, body = WRONG_RULES[name]
     checked(storing(body), "gfx1100")
-    plant_rule([rule])
+    plant_rule(first=[rule])
     report = wavec.check(storing(body), "gfx1100")
     assert report.exit_status == DIFFERS and "the IR gives" in str(report)
 

@@ -4,14 +4,12 @@ import pytest
 
 pytest.importorskip("z3")
 
-from wavec.backend.select import cover
+from wavec import pipeline
 from wavec.cli import prove as command
 from wavec.errors import UsageError
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, I1, I32, I64, integer
-from wavec.rules import index
 from wavec.rules import terms as t
-from wavec.rules.catalogue import ALL_RULES
 from wavec.rules.conditions import (
     chip_has,
     dx10_clamp,
@@ -143,19 +141,6 @@ RIGHT = {
 RECIPROCAL = choose("reciprocal", t.fdiv(1.0, x), machine("v_rcp_f32", x), flushes(), types=[F32])
 
 
-@pytest.fixture
-def install(monkeypatch):
-    """Puts rules in front of the compiler's own, or behind them."""
-
-    def install(first=(), last=()):
-        rules = [*first, *ALL_RULES, *last]
-        monkeypatch.setattr(index, "ALL_RULES", rules)
-        monkeypatch.setattr(command, "ALL_RULES", rules)
-        monkeypatch.setattr(index, "_indices", {})
-
-    return install
-
-
 @pytest.mark.parametrize("name", WRONG)
 def test_wrong_rule_is_refuted(name):
     assert prove(WRONG[name]).status == "wrong"
@@ -179,26 +164,32 @@ def test_an_approximation_must_be_listed_and_then_keep_to_its_tolerance(monkeypa
     assert "ULP" in prove(without_condition).detail and not prove(without_condition).passed
 
 
-def test_a_hidden_rule_is_unreachable(install):
+def test_a_hidden_rule_is_unreachable(plant_rule):
     rule = choose("late", t.bitreverse(x), machine("v_bfrev_b32", x))
-    install(last=[rule])
+    plant_rule(last=[rule])
     verdict = judge(rule)
     assert (verdict.status, verdict.detail) == ("unreachable", "hidden by vector-bitreverse")
-    install(first=[rule])
+    plant_rule(first=[rule])
     assert judge(rule).status == "proved"
 
 
-def test_running_finds_a_compiler_that_misreads_a_right_rule(install, monkeypatch):
+def test_running_finds_a_compiler_that_misreads_a_right_rule(plant_rule, monkeypatch):
     rule = choose("first", t.usubsat(x, y), machine("v_sub_nc_u32", x, y, clamp=1))
-    install(first=[rule])
-    monkeypatch.setattr(cover, "_set_modifiers", lambda instruction, modifiers: None)
+    plant_rule(first=[rule])
+
+    def drop_clamps(function):
+        for instruction in function.blocks[0].instructions:
+            instruction.clamp = False
+
+    monkeypatch.setitem(pipeline.MACHINE_PASSES, "tidy", drop_clamps)
     verdict = judge(rule)
     assert verdict.status == "wrong" and "and run" in verdict.detail
 
 
-def test_command_prints_a_counterexample(install, capsys):
-    install(first=[rewrite("planted", t.ult(x, t.add(x, 1)), 1, types=[I32])])
-    assert command.main(["planted", "add-zero"]) == 3
+def test_command_prints_a_counterexample(monkeypatch, capsys):
+    planted = rewrite("planted", t.ult(x, t.add(x, 1)), 1, types=[I32])
+    monkeypatch.setattr(command, "_CLAIMS", [planted, *command._CLAIMS])
+    assert command.main(["planted", "add-zero", "-j1"]) == 3
     lines = [line.strip() for line in capsys.readouterr().out.splitlines()]
     assert lines[1:] == ["x = 0xffffffff", "the pattern gives false", "the result gives true", "1 wrong, 1 proved"]
 

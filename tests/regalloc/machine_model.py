@@ -120,6 +120,10 @@ class Machine:
         operation = name[2:-4].removesuffix("_saveexec")
         if name in MOVES or name in ("p_copy", "v_swap_b32"):
             self.move(zip(defs, srcs, strict=True))
+        elif name == "v_pk_mov_b32":
+            halves = [physical(source.register + (instruction.op_sel >> n & 1)) if source.register >= 0 else source
+                      for n, source in enumerate(srcs)]  # fmt: skip
+            self.move((physical(defs[0].register + n), half) for n, half in enumerate(halves))
         elif name == "p_entry":
             self.move((operand, physical(operand.register, operand.size)) for operand in defs)
         elif name == "s_movk_i32":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -98,7 +97,7 @@ def _relative_move(name: str) -> Displacements:
 
 def _as_plain_move(instruction: Instruction, chip: Chip) -> Instruction:
     name = instruction.opcode.name
-    move = copy(instruction)
+    move = instruction.copy()
     move.opcode = chip.opcode(f"{name[0]}_{'swap' if 'swap' in name else 'mov'}_{name[-3:]}")
     move.defs, move.srcs = instruction.defs[:1], instruction.srcs[:1]
     return move
@@ -117,7 +116,7 @@ def _indexed_step(instruction: Instruction, chip: Chip, limits: RegisterLimits, 
 
     @cache
     def step_for(distances: tuple[int, int, int, int]) -> Step | None:
-        shifted = copy(instruction)
+        shifted = instruction.copy()
         results = [moved(operand, distances[0]) for operand in instruction.defs]
         shifted.defs = [operand for operand in results if operand]
         shifted.srcs = [

@@ -59,3 +59,12 @@ class Instruction:
 
     def field(self, name: str, default: int = 0) -> int:
         return default if self.fields is None else self.fields.get(name, default)
+
+    def copy(self) -> Instruction:
+        """It shares its lists and fields with the original."""
+        twin = Instruction(self.opcode, self.defs, self.srcs, self.position)
+        twin.neg, twin.abs, twin.op_sel, twin.op_sel_hi = self.neg, self.abs, self.op_sel, self.op_sel_hi
+        twin.clamp, twin.omod, twin.keep_long = self.clamp, self.omod, self.keep_long
+        twin.offset, twin.cache, twin.alias, twin.target = self.offset, self.cache, self.alias, self.target
+        twin.fields, twin.dual = self.fields, self.dual
+        return twin

@@ -121,7 +121,6 @@ RULES = [
         pack(x, y),
         machine("s_or_b32", machine("s_and_b32", x, 0xFFFF), machine("s_lshl_b32", y, 16)),
     ),
-    choose("pack-high-halves", pack(lshr(x, 16), lshr(y, 16)), machine("v_perm_b32", y, x, 0x07060302)),
     choose("pack-high-low", pack(lshr(x, 16), y), machine("v_alignbit_b32", y, x, 16)),
     choose("pack-low-high", pack(x, lshr(y, 16)), machine("v_bfi_b32", 0xFFFF, x, y)),
     choose("pack-clean-low", pack(x, y), machine("v_lshl_or_b32", y, 16, x), fits(x, 16)),

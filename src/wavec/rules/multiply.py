@@ -33,10 +33,12 @@ from wavec.rules.terms import (
     c,
     carry,
     ctlz,
+    ctpop,
     cttz,
     e,
     lshr,
     mul,
+    ne,
     or_,
     pair,
     sbfe,
@@ -109,13 +111,13 @@ def _by_constants() -> list[Rule]:
     """A shift and an add, where the multiply takes four slots. The legaliser has split off any power of two."""
     slow = (chip_has("has_slow_multiply"), no(is_scalar(x)), no(_fit_24(x, c)))
 
-    def shifted(name: str, power: Term, result: Term) -> Rule:
-        return combine(f"mul-by-{name}", mul(x, c), result, power_of_two(power), *slow)
+    def shifted(name: str, power: Term, result: Term, *when: Term) -> Rule:
+        return combine(f"mul-by-{name}", mul(x, c), result, power_of_two(power), *when, *slow)
 
     return [
         shifted("one-above-power", sub(c, 1), add(shl(x, cttz(sub(c, 1))), x)),
         shifted("one-below-power", add(c, 1), sub(shl(x, cttz(add(c, 1))), x)),
-        shifted("one-less-power", sub(1, c), sub(x, shl(x, cttz(sub(1, c))))),
+        shifted("one-less-power", sub(1, c), sub(x, shl(x, cttz(sub(1, c)))), ult(2, ctpop(c)), ne(c, -1)),
     ]
 
 

@@ -29,7 +29,7 @@ from wavec.verify.prove.instances import USUAL, WIDE, Instance, Setting, in_each
 from wavec.verify.prove.rounding import may_change_rounding
 from wavec.verify.prove.samples import random_inputs
 
-_ATTEMPTS = 3
+_ATTEMPTS = 8
 _LEGAL_INTEGER_BITS = (1, 32, 64)
 _EXACT_FLOATS = (0.5, 1.0, 2.0, 4.0, -0.5, -1.0, -2.0, -4.0)
 _DENORMAL_MODES = ("preserve-sign,preserve-sign", "preserve-sign,ieee", "ieee,preserve-sign", "ieee,ieee")
