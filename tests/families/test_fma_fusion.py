@@ -99,6 +99,18 @@ def test_plain_arithmetic_on_extended_upper_halves(mcpu, operation):
     assert names == ["v_mad_mix_f32" if mcpu == "gfx900" else "v_fma_mix_f32"]
 
 
+@pytest.mark.parametrize("mcpu", ["gfx942", "gfx1100"])
+def test_mix_instructions_take_inline_constants_only_as_halves(mcpu):
+    def code(addend):
+        body = f"%x = fpext half %a to T; %y = fpext half %b to T; %r = call @fma(T %x, T %y, T {addend})"
+        return instructions(checked(function("float", body, params="half %a, half %b"), mcpu))
+
+    [line] = code("2.0")
+    assert line.endswith("2.0 op_sel_hi:[1,1,1]")
+    move, _ = code("0x3FC45F3060000000")  # 1/(2 pi) is inline, but another number as a half
+    assert "_mov_b32" in move
+
+
 @pytest.mark.parametrize("mcpu", ["gfx1030", "gfx1100", "gfx1201"])
 def test_results_go_straight_into_both_halves(mcpu):
     wide = "<2 x float>"

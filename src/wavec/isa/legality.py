@@ -87,6 +87,8 @@ def _count_literals(instruction: Instruction, chip: Chip, as_written: bool) -> i
             if slot.type == FIELD:
                 if not banks & SYMBOL:
                     continue
+            elif operand.value and not as_written and constant_type(instruction, index) != slot.type:
+                return -1  # sources differ on whether a mix instruction's inline constant can be an f32
             elif constant_code(operand.value, constant_type(instruction, index), slot.size, chip) != LITERAL_CODE:
                 continue
             elif not banks & SYMBOL or not _literal_fits(operand.value, slot, opcode, as_written):

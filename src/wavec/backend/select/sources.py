@@ -7,7 +7,7 @@ from wavec.ir.types import F16, F32, FLOAT, I32, I64, VECTOR
 from wavec.ir.values import SCALAR, Value, constant, undef
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
-from wavec.isa.constants import is_inline
+from wavec.isa.constants import FIRST_FLOAT_CODE, INV_2PI_CODE, constant_code, inline_value, is_inline
 from wavec.isa.forms import RESULT_HALF
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import Slot
@@ -25,7 +25,7 @@ def fold_source(instruction: Instruction, index: int, args: list[Value], chip: C
     slot = chosen.srcs[index]
     if chosen.flags & opcode.PACKED:
         if slot.type == opcode.F16:
-            return _fold_into_mix(instruction, index, value)
+            return _fold_into_mix(instruction, index, value, chip)
         is_pair = value.type.kind == VECTOR and instruction.op_sel_hi >> index & 1 != 0
         return _fold_into_pair(instruction, index, value, chip) if is_pair and chosen.name[2:5] == "pk_" else value
     if _takes_sign(slot, value):
@@ -108,10 +108,15 @@ def _word_with_upper_half(half: Value) -> Value | None:
     return half.args[0].args[0] if half.op == ops.NARROW and _is_upper_half(half.args[0]) else None
 
 
-def _fold_into_mix(instruction: Instruction, index: int, value: Value) -> Value:
+def _fold_into_mix(instruction: Instruction, index: int, value: Value, chip: Chip) -> Value:
     if index == instruction.opcode.tied:
         return value
     value = _fold_sign(instruction, index, value)
+    if value.op == ops.CONST and value.type is F32:  # only a half may be inline here
+        code = constant_code(value.imm, opcode.F32, 1, chip)
+        if FIRST_FLOAT_CODE <= code < INV_2PI_CODE:
+            instruction.op_sel_hi |= 1 << index
+            return constant(F16, inline_value(code, opcode.F16, 1))
     if value.op == ops.FPEXT and value.args[0].type is F16:
         instruction.op_sel_hi |= 1 << index
         value = _fold_sign(instruction, index, value.args[0])
