@@ -135,6 +135,8 @@ def _vector(instruction: Instruction, chip: Chip) -> str:
     modifiers = _selection_modifiers(instruction, chip) if form == LONG and not said_by_halves else []
     if instruction.clamp:
         modifiers.append("clamp")
+        if opcode.name == "v_interp_p2_f16" and instruction.op_sel:  # LLVM reads its op_sel only after clamp
+            modifiers[-2:] = ["clamp", modifiers[-2]]
     if instruction.omod:
         modifiers.append(names.OUTPUT_MODIFIERS[instruction.omod])
     if opcode.layout.format == formats.VINTERP:
