@@ -1,8 +1,6 @@
 """Hints for mypy and mypyc, without the start-up cost of importing `typing`. This module is never compiled.
 
-- `i64` is a machine integer when compiled, and `int` otherwise. Keep its values within 63 bits.
-- `@mypyc_attr(acyclic=True)` hides a class from the garbage collector, which makes its objects cheaper. They must be
-  in no cycle by the time they are dropped, and in no long chain that holds only such objects.
+`i64` is a machine integer when compiled, and `int` otherwise. Keep its values within 63 bits.
 """
 
 TYPE_CHECKING = False
@@ -10,7 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Final, NoReturn, final
 
-    from mypy_extensions import i64, mypyc_attr
+    from mypy_extensions import i64
 else:
     from _collections_abc import Callable
 
@@ -20,8 +18,5 @@ else:
     def final(cls):
         return cls
 
-    def mypyc_attr(**hints):
-        return lambda cls: cls
 
-
-__all__ = ["Any", "Callable", "Final", "NoReturn", "final", "i64", "mypyc_attr"]
+__all__ = ["Any", "Callable", "Final", "NoReturn", "final", "i64"]

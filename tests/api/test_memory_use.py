@@ -1,7 +1,8 @@
-"""A compilation frees what it makes without help from the garbage collector, which cannot see some of it."""
+"""A compilation frees what it makes without help from the garbage collector."""
 
 import gc
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -42,3 +43,19 @@ def test_nothing_is_left_for_the_collector(name):
     finally:
         gc.enable()
     assert after - before < 300  # Python's own free lists may grow a little
+
+
+DEEP_FREES = """
+from wavec.isa.operands import immediate
+
+for depth in range(200):
+    nest = immediate(100_000 + depth)
+    for _ in range(depth):
+        nest = [nest]
+"""
+
+
+def test_objects_freed_deep_in_a_nest_leave_the_heap_whole():
+    # Python puts off such frees by writing to the collector's header, so every compiled class needs one.
+    result = subprocess.run([sys.executable, "-X", "dev", "-c", DEEP_FREES], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

@@ -20,7 +20,7 @@ from __future__ import annotations
 
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import Operand
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 # Cache bits. On gfx12 `cache` is instead th | scope << 3. An atomic's "return" bit follows from its opcode.
 GLC: Final = 1  # sc0 on gfx942 and gfx950
@@ -35,7 +35,6 @@ ORDERED: Final = -2  # volatile or atomic: keeps its place among all memory acce
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Instruction:
     def __init__(self, opcode: Opcode, defs: list[Operand], srcs: list[Operand], position: int = 0) -> None:
         self.opcode = opcode

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 # Banks. They are bits, so that a slot can accept several.
 SGPR: Final = 1  # also vcc, m0, exec and the read-only sources
@@ -36,7 +36,6 @@ NO_WORDS: Final[list[Operand]] = []
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Operand:
     """Never changed once made, so instructions share them.
 

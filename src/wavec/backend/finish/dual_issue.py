@@ -11,7 +11,7 @@ from wavec.isa.opcode import Opcode
 from wavec.isa.operands import CONSTANT, SGPR, SYMBOL, VCC, VGPR, Operand
 from wavec.isa.queries import overlap
 from wavec.mir.function import MachineFunction
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 _LOOK_AHEAD: Final = 12
 _LEADING_OPCODES: Final = 16  # those with a higher `dual_number` fit only the second half
@@ -19,7 +19,6 @@ _NONE: Final = -1
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Half:
     """An instruction in a form that a pair can hold, with the VGPR that it reads through each of three ports."""
 

@@ -13,7 +13,7 @@ from wavec.isa.queries import sources_of
 from wavec.isa.wait_rules.counters import control
 from wavec.mir.flow import falls_through
 from wavec.mir.function import MachineFunction
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 _RELEASE_VGPRS: Final = 3  # a message of s_sendmsg
 
@@ -74,7 +74,6 @@ def _with_clauses(instructions: list[Instruction], chip: Chip) -> list[Instructi
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Result:
     def __init__(self, code: int, number: int, ready: int) -> None:
         self.code = code  # which pipeline makes it

@@ -13,7 +13,7 @@ from wavec.isa.operands import NO_WORDS, SGPR, VGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds, words_of
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 _FLIGHT: Final = 300  # points for which a load is taken to be in flight
 
@@ -27,7 +27,6 @@ def alignment(operand: Operand, chip: Chip) -> int:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Use:
     """A source that has to be in certain registers. `operand` is what the instruction reads in the end."""
 

@@ -15,7 +15,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds
 from wavec.mir.slots import WAVE_BANKS
-from wavec.native import final, mypyc_attr
+from wavec.native import final
 
 
 def shared_source(instruction: Instruction) -> int:
@@ -42,7 +42,6 @@ def scc_liveness(instructions: list[Instruction]) -> list[bool]:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Life(Ranges):
     """Where one virtual word that has a definition is live."""
 

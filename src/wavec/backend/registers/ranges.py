@@ -5,10 +5,9 @@ The general form is a flat sorted list of *bounds*: start, end, start, end.
 
 from __future__ import annotations
 
-from wavec.native import i64, mypyc_attr
+from wavec.native import i64
 
 
-@mypyc_attr(acyclic=True)
 class Ranges:
     """Most sets are one range, and need no list. The empty set ends at 0."""
 

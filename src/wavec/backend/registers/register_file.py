@@ -5,13 +5,12 @@ from __future__ import annotations
 from wavec.backend.registers.ranges import Ranges, add_range, find_overlap
 from wavec.backend.registers.webs import Web
 from wavec.mir.slots import first_register
-from wavec.native import Final, final, i64, mypyc_attr
+from wavec.native import Final, final, i64
 
 FOREVER: Final = 1 << 30
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Register:
     def __init__(self) -> None:
         self.taken: list[int] = []

@@ -15,7 +15,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.mir.queries import phi_preds, words_of
 from wavec.mir.slots import LANE_SLOT, STACK_SLOT, first_register
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 _NEVER: Final = 1 << 28
 
@@ -38,7 +38,6 @@ def spill(function: MachineFunction, bank: int, home_bank: int, limit: int, roun
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Candidate:
     def __init__(self, life: Life, home_bank: int) -> None:
         self.life = life

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from wavec.backend.registers.ranges import Ranges
 from wavec.isa.operands import NO_WORDS, Operand
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 # Webs that overlap only in part may join up to this width. Beyond it, a copy is cheaper than the fragments.
 _FREE_WIDTH: Final = 4
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Web:
     """Each column becomes one register, and holds the ranges of all the words that share it."""
 

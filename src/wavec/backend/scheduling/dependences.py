@@ -18,7 +18,7 @@ from wavec.isa.opcode import (
 from wavec.isa.operands import EXEC, M0, NULL, SGPR, VCC, VGPR, Operand
 from wavec.mir.function import MachineBlock
 from wavec.mir.queries import phi_preds
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 # A pressure is one int, so that both banks add up at once: VGPRs times ONE_VGPR, plus SGPRs.
 VGPR_SHIFT: Final = 20
@@ -35,7 +35,6 @@ _NO_VALUES: Final[list[Value]] = []
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Value:
     """A word as one block sees it."""
 

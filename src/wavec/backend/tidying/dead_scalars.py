@@ -20,7 +20,7 @@ from wavec.isa.opcode import (
 )
 from wavec.isa.operands import EXEC, EXECZ, M0, NULL, SCC, SGPR, VCC, VCCZ, Operand
 from wavec.mir.function import MachineBlock, MachineFunction
-from wavec.native import Final, final, mypyc_attr
+from wavec.native import Final, final
 
 SCC_BIT: Final = 1
 _OTHER_BIT: Final = 2  # stands for the registers beyond exec
@@ -80,7 +80,6 @@ def scalar_reads(instruction: Instruction, lanes: int) -> int:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Stretch:
     """One instruction that may be dead, or a run of others."""
 
