@@ -152,3 +152,9 @@ def test_without_packed_arithmetic_the_upper_half_is_written_in_place(operation)
     lines = instructions(checked(source, "gfx803"))
     assert sum("UNUSED_PRESERVE" in line for line in lines) == 2
     assert not any(line.startswith(("v_perm", "v_lshrrev")) for line in lines)
+
+
+@pytest.mark.parametrize("mcpu", ["gfx942", "gfx1030", "gfx1100", "gfx1201"])
+def test_a_funnel_shift_takes_its_amount_from_an_upper_half(mcpu):
+    body = "%n = ashr i32 %c, 16\n%r = call i32 @llvm.fshr.i32(i32 %a, i32 %b, i32 %n)"
+    assert opcodes(checked(function("i32", "i32 %a, i32 %b, i32 %c", body), mcpu))["v_alignbit_b32"] == 1

@@ -51,6 +51,8 @@ class Field:
 
 def pick_part(instruction: Instruction, index: int, args: list[Value], bits: int, chip: Chip) -> Value:
     """What the instruction should read in place of the word `args[index]`, of which it uses `bits`."""
+    if instruction.opcode.name.startswith("v_align"):  # what op_sel does to the amount differs between chips
+        return args[index]
     value, chosen = args[index], instruction.opcode
     if index >= len(chosen.srcs) or index == chosen.tied or value.level == SCALAR or value.instruction is not None:
         return value
