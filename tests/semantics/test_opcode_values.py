@@ -52,6 +52,7 @@ CASES = [
     ("gfx900", "v_pk_add_f16", (0x40003C00, 0x3C003C00), {"op_sel": 1, "op_sel_hi": 2, "abs": 1}, (0x00004200,)),
     ("gfx90a", "v_pk_mul_f32", (0x40000000 << 32 | ONE, 0x40400000), {"op_sel_hi": 1}, (0x40C00000_40400000,)),
     ("gfx906", "v_fma_mixhi_f16", (0xC0000000, 3.0, 1.0), {"op_sel": 1, "op_sel_hi": 1, "abs": 1}, (0x4700BEEF,)),
+    ("gfx1100", "v_alignbit_b32", (0, 0x100, 0x00040001), {"op_sel": 4}, (0x10,)),
     ("gfx900", "v_add_nc_u32", (0x8000, 0), sdwa(src0_sel=1, sext=1), (0xFFFFFF80,)),
     ("gfx900", "v_mov_b32", (0x1280,), sdwa(1, 1), (0xFFFF8000,)),
     ("gfx900", "v_mov_b32", (0x1280,), sdwa(2, 2), (0xDE80BEEF,)),

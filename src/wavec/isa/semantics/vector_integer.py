@@ -216,8 +216,8 @@ define(
     "u64 <- u64 u32 u64",
     lambda a, x, amount, z: shift_left(a, x, a.select(a.less(amount & 7, 5), amount & 7, 0)) + z,
 )
-define("v_alignbit_b32", _TERNARY, _align)
-define("v_alignbyte_b32", _TERNARY, lambda a, high, low, amount: _align(a, high, low, amount << 3))
+define("v_alignbit_b32", "u32 <- u32 u32 u16", _align)
+define("v_alignbyte_b32", "u32 <- u32 u32 u16", lambda a, high, low, amount: _align(a, high, low, amount << 3))
 define("v_perm_b32", _TERNARY, _permute)
 define("v_lerp_u8", _TERNARY, _average_bytes)
 define("v_bfm_b32", _BINARY, integers.bit_mask)
