@@ -1,5 +1,7 @@
 """Clamp, output modifiers and signs, from IR and on machine IR alone."""
 
+import re
+
 import pytest
 from float_cases import FLUSH, chosen, function
 from support import GENERATIONS, checked, instructions
@@ -173,3 +175,35 @@ def test_a_running_maximum_is_known_to_be_quiet(start, quieting):
       %t = icmp ult i32 %j, %n; br i1 %t, label %loop, label %end; end:"""
     lines = code("gfx900", "float", body.replace("%n", "301"))
     assert sum(line.startswith("v_mul_f32") for line in lines) == quieting
+
+
+@pytest.mark.parametrize("type", ["half", "float", "double"])
+@pytest.mark.parametrize(
+    ("producer", "stem"),
+    [("fadd T %a, %b", "(add|sub)"), ("call @fma(T %a, T %b, T %c)", "fma"), ("call @floor(T %a)", "ceil")],
+)
+def test_a_negation_under_a_clamp_moves_to_the_sources(type, producer, stem):
+    [line] = code("gfx900", type, f"%p = {producer}; %x = fneg T %p; " + clamp(type))
+    assert re.fullmatch(f"v_{stem}_.* clamp", line)
+
+
+def test_an_upper_limit_alone_clamps_a_number_that_is_never_negative():
+    body = "%x = fmul {} T %a, {}; %r = call @minnum(T %x, T 1.0)"
+    assert code("gfx900", "float", body.format("nnan", "%a")) == ["v_mul_f32_e64 v0, v0, v0 clamp"]
+    assert "clamp" not in str(code("gfx900", "float", body.format("", "%a")))
+    assert "clamp" not in str(code("gfx900", "float", body.format("nnan", "%b")))
+
+
+@pytest.mark.parametrize(
+    ("producer", "is_known"),
+    [
+        ("%p = fmul T %a, %a; %x = call @fma(T %b, T %b, T %p)", True),
+        ("%p = call @fabs(T %a); %x = fadd T %p, 2.0", True),
+        ("%p = call @fabs(T %a); %x = fadd T %p, -2.0", False),
+        ("%p = call @fabs(T %a); %x = call @maxnum(T %p, T %b)", False),
+        ("%p = fmul T %a, %a; %x = call @fma(T %a, T %b, T %p)", False),
+    ],
+)
+def test_a_known_sign_decides_a_maximum_with_zero(producer, is_known):
+    body = producer + "; %n = fneg T %x; %r = call @maxnum(T %n, T 0.0)"
+    assert (chosen("gfx900", "float", body) == []) == is_known

@@ -130,3 +130,11 @@ def test_uniform_floats_stay_scalar_where_the_chip_allows():
     body = SUM.format("contract").replace("%r", "%s") + "; %r = call @maxnum(T %s, T 3.0)"
     params = "T inreg %a, T inreg %b, T inreg %c"
     assert chosen("gfx1150", "float", body, params=params) == chosen("gfx1201", "half", body, params=params) == []
+
+
+@pytest.mark.parametrize(("type", "bits"), [("half", 16), ("float", 32), ("double", 64)])
+def test_a_sum_scaled_by_a_power_of_two_fuses_without_flags(type, bits):
+    body = "%s = fadd T %a, {}; %r = fmul T %s, {}"
+    assert chosen("gfx900", type, body.format("1.0", "0.5")) == [f"v_fma_f{bits}"]
+    for offset, factor in (("1.0", "3.0"), ("1.0", "-2.0"), ("32768.0", "0.5")):
+        assert f"v_fma_f{bits}" not in chosen("gfx900", type, body.format(offset, factor))

@@ -252,3 +252,11 @@ def test_addresses_made_from_integers_keep_their_parts():
       store i32 %x, ptr addrspace(1) %p
       ret void""")
     assert not any("add" in name for name in opcodes(checked(source, "gfx900")))
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1030"])
+def test_only_a_volatile_access_with_something_after_it_is_waited_for(mcpu):
+    source = kernel("store volatile i32 %x, ptr addrspace(1) %out\n" * 2 + "ret void")
+    _, between, after = checked(source, mcpu).assembly().split("global_store")
+    assert "s_waitcnt" in between
+    assert "s_waitcnt" not in after

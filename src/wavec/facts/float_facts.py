@@ -49,6 +49,25 @@ def never_nan(value: Value, depth: int = _MOST_DEPTH) -> bool:
     return keeps_numbers and never_nan(value.args[0], depth - 1)
 
 
+def never_negative(value: Value, depth: int = _MOST_DEPTH) -> bool:
+    """Whether the value is NaN or has a clear sign bit."""
+    op, args = value.op, value.args
+    if op in (ops.FABS, ops.UITOFP, ops.EXP, ops.EXP2, ops.EXP10):
+        return True
+    if op == ops.CONST:
+        return value.type.kind == FLOAT and value.imm >> value.type.bits - 1 == 0
+    if depth == 0:
+        return False
+    if op in (ops.FMUL, ops.FMA, ops.FMULADD, ops.FMAD):
+        if args[0] is not args[1] and not (never_negative(args[0], depth - 1) and never_negative(args[1], depth - 1)):
+            return False
+        return op == ops.FMUL or never_negative(args[2], depth - 1)
+    if op in (ops.FADD, ops.SELECT) or ops.MINNUM <= op <= ops.MAXIMUMNUM:
+        return never_negative(args[-2], depth - 1) and never_negative(args[-1], depth - 1)
+    keeps_sign = ops.FLOOR <= op <= ops.LDEXP or op in (ops.SQRT, ops.FPEXT, ops.FPTRUNC)
+    return keeps_sign and never_negative(args[0], depth - 1)
+
+
 def is_quiet(value: Value, target: Target) -> bool:
     """Whether the value is no signalling NaN. In IEEE mode, arithmetic never gives one."""
     return never_nan(value) or (target.mode.ieee and _is_computed(value, False, target))

@@ -35,5 +35,6 @@ WAIT_LOADS: Final = 1
 WAIT_STORES: Final = 2
 WAIT_LDS: Final = 4
 WAIT_SCALAR: Final = 8
+WAIT_UNLESS_LAST: Final = 16  # only later accesses need the wait, so the end of the program makes it needless
 
 ALL: Final = (ENTRY, PHI, LANE_PHI, COPY, CALL, RETURN, ADDRESS, *ASSEMBLIES, SCHEDULE_BARRIER, WAIT)

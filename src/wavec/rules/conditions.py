@@ -18,6 +18,7 @@ SIGN_BITS: Final = 2  # an i32: at least this many leading bits are equal
 WIDTH: Final = 3
 # True only if it holds.
 NEVER_NAN: Final = 4
+NEVER_NEGATIVE: Final = 18  # the value is NaN, or its sign bit is clear
 QUIET: Final = 5  # the value is no signalling NaN
 CANONICAL: Final = 15  # nor a denormal that the mode flushes
 HOLDS_HALF: Final = 16  # the float is NaN, or comes back unchanged from a conversion to half
@@ -110,6 +111,10 @@ def power_of_two(constant: Term) -> Term:
 
 def never_nan(value: Term) -> Term:
     return _fact(NEVER_NAN, I1, [value], "the value may be NaN")
+
+
+def never_negative(value: Term) -> Term:
+    return _fact(NEVER_NEGATIVE, I1, [value])
 
 
 def quiet(value: Term) -> Term:

@@ -13,6 +13,7 @@ from wavec.rules.conditions import (
     is_inline,
     keeps_denormals,
     never_nan,
+    never_negative,
     no,
     quiet,
 )
@@ -22,6 +23,7 @@ from wavec.rules.terms import (
     c,
     canonicalize,
     d,
+    fneg,
     fole,
     folt,
     fone,
@@ -178,6 +180,11 @@ def _quieting(operator: Operator) -> list[Rule]:
 
 
 RULES = [
+    *[
+        rewrite(f"{ops.NAMES[greatest.op]}-of-negative", greatest(fneg(x), 0.0), 0.0, never_negative(x), types=FLOATS)
+        for greatest in (maxnum, maximumnum)
+    ],
+    rewrite("never-below-zero", folt(x, 0.0), 0, never_negative(x), types=FLOATS),
     rewrite("range-of-one-number", minnum(maxnum(x, c), c), c, never_nan(c), types=FLOATS, stages=WORDS),
     *_from_selects("min", minnum, x, y),
     *_from_selects("max", maxnum, y, x),

@@ -6,7 +6,7 @@ chip prefers. A difference arrives here as the sum of a negation.
 
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, I32, Type
-from wavec.rules.conditions import because, chip_has, flushes, has_one_use, is_inline, may_fuse, no, width
+from wavec.rules.conditions import because, chip_has, flushes, has_one_use, ieee_mode, is_inline, may_fuse, no, width
 from wavec.rules.language import (
     FLOAT_PAIRS,
     FLOATS,
@@ -23,18 +23,40 @@ from wavec.rules.language import (
     once,
     rewrite,
 )
-from wavec.rules.terms import and_, c, e, eq, f, fadd, fma, fmad, fmul, fmuladd, fneg, g, ne, or_, w, x, y, z
+from wavec.rules.terms import (
+    and_,
+    c,
+    e,
+    eq,
+    f,
+    fabs,
+    fadd,
+    fma,
+    fmad,
+    fmul,
+    fmuladd,
+    fneg,
+    fole,
+    g,
+    ne,
+    or_,
+    w,
+    x,
+    y,
+    z,
+)
 
 _width = width(as_term(0, T), I32)
 _has_mad = or_(and_(eq(_width, 32), chip_has("has_mad_f32")), and_(eq(_width, 16), chip_has("v_mad_f16")))
+_has_fma = or_(ne(_width, 32), chip_has("has_fast_fma_f32"))
 _has_fast_form = because(
-    "FMA is slow on this chip, and MAD would flush denormals",
-    or_(or_(ne(_width, 32), chip_has("has_fast_fma_f32")), and_(_has_mad, flushes())),
+    "FMA is slow on this chip, and MAD would flush denormals", or_(_has_fma, and_(_has_mad, flushes()))
 )
 _has_type = or_(ne(_width, 16), chip_has("has_16bit_insts"))
 _TYPES = [*FLOATS, *FLOAT_PAIRS]
 _REGROUP = ops.REASSOC | ops.CONTRACT
 
+SCALES = (("double", 2.0), ("quadruple", 4.0), ("halve", 0.5))  # also those of output modifiers
 KINDS = (("fma", fma), ("fmuladd", fmuladd), ("mad", fmad))
 
 
@@ -105,6 +127,16 @@ def _distributions() -> list[Rule]:
     ]
 
 
+def _scaled_sums() -> list[Rule]:
+    """Scaling by a power of two is exact, so `(x + c) * 2` needs no flags. Within these limits not even a half leaves
+    its normal range on the way. Where output modifiers work, they do as well."""
+    when = (fole(0.25, fabs(c)), fole(fabs(c), 8.0), or_(ieee_mode, no(flushes())), _has_fma)
+    return [
+        combine(f"exact-{name}-sum", fmul(once(fadd(x, c)), by), fma(x, by, fmul(c, by)), *when, types=FLOATS)
+        for name, by in SCALES
+    ]
+
+
 def _with_literals(label: str, kind: Operator, stem: str, type: Type, *when: Term) -> list[Rule]:
     """Short forms, for chips whose long encoding has no room for a literal. Others get them after allocation."""
     when = (*when, no(chip_has("has_vop3_literal")), no(is_inline(c)))
@@ -165,6 +197,7 @@ COMBINING = [
     *[rule for label, kind in KINDS for rule in _regroupings(label, kind)],
     *_unfused_regroupings(),
     *_distributions(),
+    *_scaled_sums(),
 ]
 
 # Without a short form of FMA, MAD is at least as fast and often smaller.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.facts.float_facts import holds_half, is_canonical, is_quiet, never_nan
+from wavec.facts.float_facts import holds_half, is_canonical, is_quiet, never_nan, never_negative
 from wavec.facts.fold import float_bits, fold
 from wavec.facts.known_bits import sign_bits
 from wavec.ir import ops
@@ -199,6 +199,8 @@ class Matcher:
     def _property(self, fact: int, value: Value) -> bool:
         if fact == conditions.NEVER_NAN:
             return never_nan(value)
+        if fact == conditions.NEVER_NEGATIVE:
+            return never_negative(value)
         if fact == conditions.QUIET:
             return is_quiet(value, self.target)
         if fact == conditions.CANONICAL:

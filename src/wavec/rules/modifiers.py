@@ -14,8 +14,10 @@ from wavec.rules.conditions import (
     ignores_signalling,
     is_constant,
     never_nan,
+    never_negative,
     no,
 )
+from wavec.rules.fma import SCALES
 from wavec.rules.language import (
     ALL_FLOATS,
     COMBINE,
@@ -74,7 +76,8 @@ from wavec.rules.terms import (
 
 _TYPES = [*FLOATS, V2F16]
 _SIGNED = [*ALL_FLOATS, *FLOAT_PAIRS]
-_FACTORS = (("double", 2.0), ("quadruple", 4.0), ("halve", 0.5))
+# Each with its mirror image, and the opcode of that.
+_ROUNDINGS = ((floor, ceil, "ceil"), (ceil, floor, "floor"), (ftrunc, ftrunc, "trunc"), (rint, rint, "rndne"))
 _has_omod = (because("output modifiers need amdgpu-ieee off", ignores_signalling), flushes())
 
 
@@ -90,6 +93,7 @@ def _clamps(label: str, least: Operator, greatest: Operator, for_nan: Term) -> l
         to_clamp("-without-nans", least(greatest(x, 0.0, flags=ops.NNAN), 1.0)),
         to_clamp("-upper-first-without-nans", greatest(least(x, 1.0, flags=ops.NNAN), 0.0)),
         to_clamp("-upper-first", greatest(least(x, 1.0), 0.0), upper_first),
+        to_clamp("-upper-only", least(x, 1.0), never_negative(x), never_nan(x)),
     ]
 
 
@@ -103,6 +107,16 @@ def _negations() -> list[tuple[str, Term, Term]]:
     ]
 
 
+def _clamps_of_negations() -> list[Rule]:
+    """The sign moves to the sources, so that the clamp can fold. A clamp hides the sign of a zero."""
+    roundings = [(ops.NAMES[rounding.op], rounding(x), mirrored(fneg(x))) for rounding, mirrored, _ in _ROUNDINGS]
+    return [
+        combine(f"clamp-of-negated-{name}", clamp(fneg(once(operation.with_flags(0)))), clamp(negation), types=types)
+        for forms, types in ((_negations(), _TYPES), (roundings, FLOATS))
+        for name, operation, negation in forms
+    ]
+
+
 def _before_output_modifiers() -> list[Rule]:
     """An output modifier has no sign and comes before any `abs`, so those move to the sources."""
 
@@ -113,7 +127,7 @@ def _before_output_modifiers() -> list[Rule]:
         return fmul(term, c, flags=ops.NSZ)
 
     def is_factor(sign: float) -> Term:
-        first, second, third = (foeq(c, sign * factor) for _, factor in _FACTORS)
+        first, second, third = (foeq(c, sign * factor) for _, factor in SCALES)
         return or_(or_(first, second), third)
 
     rules = [
@@ -140,7 +154,7 @@ def _of_type(type: Type) -> list[Rule]:
         select_as("clamp", clamp(x), vector("max", x, x, clamp=1)),
         select_as("omod-by-sum", fadd(x, x, flags=ops.NSZ), vector("mul", x, 2.0, nsz=1), *_has_omod),
     ]
-    for name, factor in _FACTORS:
+    for name, factor in SCALES:
         marked = vector("mul", x, factor, nsz=1)
         rules.append(select_as(f"omod-{name}", fmul(x, factor, flags=ops.NSZ), marked, *_has_omod))
     # A sign reaches selection only if some user cannot take it as a modifier. Then its producer may.
@@ -148,7 +162,7 @@ def _of_type(type: Type) -> list[Rule]:
         stem = {ops.FMUL: "mul", ops.FADD: "add"}.get(operation.op, "fma")
         when = [chip_has("has_fast_fma_f32")] if name == "fmuladd" and type is F32 else []
         rules.append(select_as(f"fneg-into-{name}", fneg(once(operation)), vector(stem, *negation.args), *when))
-    for stem, operator in (("ceil", floor), ("floor", ceil), ("trunc", ftrunc), ("rndne", rint)):
+    for operator, _, stem in _ROUNDINGS:
         name = f"fneg-into-{ops.NAMES[operator.op]}"
         rules.append(select_as(name, fneg(once(operator(x))), vector(stem, fneg(x))))
     return [*rules, select_as("fabs-into-product", fabs(once(fmul(x, y))), vector("mul", fabs(x), fabs(y)))]
@@ -203,7 +217,7 @@ RULES = [
     *_clamps("of-minimumnum", minimumnum, maximumnum, dx10_clamp),
     *_clamps("of-minimum", minimum, maximum, because("amdgpu-dx10-clamp is on", no(dx10_clamp))),
     rewrite("clamp-twice", clamp(named(y, clamp(x))), y, types=_TYPES, stages=WORDS),
-    combine("clamp-of-negated-product", clamp(fneg(once(fmul(x, y)))), clamp(fmul(fneg(x), y)), types=_TYPES),
+    *_clamps_of_negations(),
     _before_rounding("clamp-before-rounding", fptrunc(x, to=U), x),
     _before_rounding("clamp-before-rounding-negated", fneg(fptrunc(x, to=U)), fneg(x)),
     *_before_output_modifiers(),

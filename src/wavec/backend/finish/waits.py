@@ -43,6 +43,10 @@ def insert_waits(function: MachineFunction) -> None:
         block.instructions = instructions
 
 
+def _ends_program(instruction: Instruction, block: list[Instruction]) -> bool:
+    return len(block) > 1 and block[-2] is instruction and block[-1].opcode.name == "s_endpgm"
+
+
 @final
 class _Visit:
     def __init__(self, flow: Flow, position: int) -> None:
@@ -59,11 +63,13 @@ class _Visit:
         self.shared_use = 0  # and its last use
 
     def run(self) -> list[Instruction]:
-        for instruction in self.flow.blocks[self.flow.index].instructions:
+        instructions = self.flow.blocks[self.flow.index].instructions
+        for instruction in instructions:
             self.position = instruction.position
             unit = instruction.opcode.unit
             if instruction.opcode is pseudo.WAIT:
-                self._fence(instruction.offset)
+                if not (instruction.offset & pseudo.WAIT_UNLESS_LAST and _ends_program(instruction, instructions)):
+                    self._fence(instruction.offset)
             elif unit == op.CONTROL:
                 self._control(instruction)
             else:

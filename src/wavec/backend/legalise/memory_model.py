@@ -10,7 +10,7 @@ from wavec.ir.types import VOID
 from wavec.ir.values import Value
 from wavec.isa.instruction import Instruction
 from wavec.mir import pseudo
-from wavec.mir.pseudo import WAIT_LDS, WAIT_LOADS, WAIT_SCALAR, WAIT_STORES
+from wavec.mir.pseudo import WAIT_LDS, WAIT_LOADS, WAIT_SCALAR, WAIT_STORES, WAIT_UNLESS_LAST
 from wavec.native import Final, final
 
 ORDERING_FLAGS: Final = ops.VOLATILE | ops.MONOTONIC | ops.NONTEMPORAL
@@ -80,7 +80,7 @@ class Ordering:
         """`returns` says whether the instruction gives a result."""
         own = WAIT_LOADS if returns else WAIT_STORES
         if self.scope == WAVE:
-            wait_for(self.b, own if self._is_volatile_off_chip() else 0)
+            wait_for(self.b, own | WAIT_UNLESS_LAST if self._is_volatile_off_chip() else 0)
         elif self.flags & ops.ACQUIRE and self.op != ops.STORE:
             if self.op != ops.FENCE:
                 self._wait(self.touched & self.ordered, own)

@@ -32,7 +32,7 @@ class Tolerance:
 
 # By rule name; the first pattern that fits counts. A rule that is not here must be proved.
 TESTED: dict[str, Tolerance] = {
-    "exact-*": Tolerance(0),  # products and sums of halves, computed as floats
+    "exact-*": Tolerance(0),  # steps that cannot round: halves computed as floats, and scaling by a power of two
 }
 
 

@@ -59,6 +59,8 @@ class Symbols:
         x = from_bfloat(self.a, x) if type is BF16 else x
         if fact == conditions.NEVER_NAN:
             return ~(known & floats.is_nan(self.a, x))
+        if fact == conditions.NEVER_NEGATIVE:
+            return ~known | floats.is_nan(self.a, x) | (floats.sign(self.a, x) == 0)
         if fact == conditions.QUIET:
             return ~(known & floats.is_signalling(self.a, x))
         raise NoMeaning(f"fact {fact} has no meaning in proofs")

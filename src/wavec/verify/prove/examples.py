@@ -111,7 +111,9 @@ class Example:
     def _made_to_fit(self, block: Block, value: Value, variable: Term) -> Value:
         """Some facts follow only from how a value was made. The inputs are such that these steps change nothing."""
         steps = [(ops.FPTRUNC, F16), (ops.FREEZE, F16), (ops.FPEXT, F32)] * self.fact(conditions.HOLDS_HALF, variable)
-        for op, type in steps + [(ops.CANONICALIZE, value.type)] * self.fact(conditions.CANONICAL, variable):
+        steps += [(ops.CANONICALIZE, value.type)] * self.fact(conditions.CANONICAL, variable)
+        steps += [(ops.FABS, value.type)] * self.fact(conditions.NEVER_NEGATIVE, variable)
+        for op, type in steps:
             level, value = value.level, block.append(Value(op, type, [value]))
             value.level = level
         return value

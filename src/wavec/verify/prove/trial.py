@@ -66,6 +66,8 @@ def _column(example: Example, variable: Term) -> list[int]:
     for value in draw(example.instance, variable, _ROWS, seed=7):
         value = signed(value & (1 << significant) - 1, significant) & type.mask
         value = value & ~example.fact(conditions.KNOWN_ZEROS, variable) | example.fact(conditions.KNOWN_ONES, variable)
+        if example.fact(conditions.NEVER_NEGATIVE, variable):
+            value &= type.mask >> 1
         column.append(0 if is_number and np.isnan(float_value(value, type)) else value)
     return column
 
