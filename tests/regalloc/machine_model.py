@@ -187,7 +187,7 @@ class Machine:
         result = physical(256, 2) if lowered else instruction.defs[0]
         self.hash_into(result, "call", instruction.srcs + CALL_SOURCES * lowered, self.lanes())
         for register in [*range(4, 108), *range(FIRST_VGPR + 2, REGISTER_COUNT)] * lowered:
-            if not is_preserved(register, False):
+            if not is_preserved(register, self.chip, False):
                 for lane in self.lanes(physical(register)):
                     self.state[register, lane] = 0xBAD
         top = self.number(physical(STACK_POINTER)) // frame.stack_scale(self.chip)
@@ -220,7 +220,7 @@ class Machine:
         return [
             (register, lane)
             for (register, lane), value in self.state.items()
-            if (is_preserved(register, False) or register == EXEC or not ACTIVE_LANES >> lane & 1)
+            if (is_preserved(register, self.chip, False) or register == EXEC or not ACTIVE_LANES >> lane & 1)
             and value != self.at_entry.get((register, lane), mix((register, lane)))
         ]
 

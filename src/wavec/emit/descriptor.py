@@ -80,6 +80,7 @@ COUNTS: Final = (
 DERIVED_FIELDS: Final = ("vgpr_blocks", "sgpr_blocks", "accum_blocks")
 
 _USER_SETTINGS: Final = {name: "user_sgpr_" + name for name, _ in USER_INPUTS}
+_WAVE_OFFSET: Final = "system_sgpr_private_segment_wavefront_offset"
 _PREFETCH_GRANULE: Final = 128
 
 
@@ -115,10 +116,12 @@ def kernel_settings(resources: Resources, code_size: int, code_object_version: i
     }
     for name in interface.inputs:
         settings[_USER_SETTINGS.get(name) or "system_sgpr_" + name] = 1
-    if chip.has_architected_flat_scratch:
-        settings.pop("system_sgpr_private_segment_wavefront_offset", 0)
-        settings["enable_private_segment"] = int(resources.scratch > 0 or resources.dynamic_stack)
-    elif chip.has_flat:
+    # The bit also asks the hardware for scratch, and a runtime sets none up for a size of 0. Code that was written
+    # before the size was known may still read the wave's offset, but then reaches no memory with it.
+    settings.pop(_WAVE_OFFSET, 0)
+    if resources.scratch > 0 or resources.dynamic_stack:
+        settings["enable_private_segment" if chip.has_architected_flat_scratch else _WAVE_OFFSET] = 1
+    if chip.has_flat and not chip.has_architected_flat_scratch:
         settings["reserve_flat_scratch"] = int(resources.uses_flat_scratch())
     if interface.preloaded_words:
         settings["user_sgpr_kernarg_preload_length"] = interface.preloaded_words

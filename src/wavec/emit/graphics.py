@@ -113,7 +113,7 @@ def _compute_registers(resources: Resources, settings: dict[str, int]) -> list[i
     words = descriptor_words(settings, resources.function.chip)
     if resources.function.kind == SHADER and resources.function.chip.has_architected_sgprs:
         words[RSRC2] |= _WORKGROUP_ID_BITS  # they cost no SGPRs
-    return [words[RSRC1], words[RSRC2] | _lds_blocks(resources) << 15 | int(resources.scratch > 0)]
+    return [words[RSRC1], words[RSRC2] | _lds_blocks(resources) << 15]
 
 
 def _lds_blocks(resources: Resources) -> int:

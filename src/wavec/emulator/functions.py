@@ -114,7 +114,7 @@ def call(
     scheduler = Scheduler(execution, waves, entry, partial(dispatch.name_wave, 0))
     scheduler.run()
     if not shader and strict:
-        before.check_preserved(name, waves, scheduler.modes, graphics)
+        before.check_preserved(name, chip, waves, scheduler.modes, graphics)
     buffers.copy_back()
     return Returned(waves, scratch[..., : caller_frame.shape[2]], count(execution, dispatch))
 
@@ -163,9 +163,10 @@ class _EntryState:
         self.inactive = ~waves.active
         self.mode_bits = waves.mode_bits
 
-    def check_preserved(self, name: str, waves: Waves, modes: Array, graphics: bool) -> None:
+    def check_preserved(self, name: str, chip: Chip, waves: Waves, modes: Array, graphics: bool) -> None:
+        always = (STACK_POINTER, EXEC, EXEC + waves.lanes // 64)
         for register, value in waves.registers.items():
-            wholly = is_preserved(register, graphics) or register in (STACK_POINTER, EXEC, EXEC + waves.lanes // 64)
+            wholly = is_preserved(register, chip, graphics) or register in always
             if not wholly and register < FIRST_VGPR:
                 continue
             changed = (value != self.registers[register]) & (wholly or self.inactive)

@@ -231,8 +231,9 @@ class _Checker:
 
     def _write(self, instruction: Instruction, contents: Contents) -> None:
         if instruction.opcode is pseudo.CALL:
+            chip, graphics = self.function.chip, calls_graphics(instruction)
             for register in list(contents):
-                if register != _ANYWHERE and not is_preserved(register, calls_graphics(instruction)):
+                if register != _ANYWHERE and not is_preserved(register, chip, graphics):
                     del contents[register]
         for result, names in zip(instruction.defs, self.claims.writes.get(instruction, []), strict=True):
             if self._follows(result.register) and result.register != NULL:

@@ -13,19 +13,20 @@ SCRATCH_RESOURCE: Final = 0  # four SGPRs, on chips without architected flat scr
 RETURN_ADDRESS: Final = 30
 STACK_POINTER: Final = 32
 FRAME_POINTER: Final = 33
-BASE_POINTER: Final = 34  # the incoming stack pointer, in a frame that is realigned
+# The incoming stack pointer, in a frame that is realigned. LLVM's choice, s34, does not survive an amdgpu_gfx callee.
+BASE_POINTER: Final = 64
 STACK_ALIGN: Final = 16
 # No convention passes or preserves anything in these, so a callable function keeps them for its own set-up.
 FIRST_SPARE_SGPR: Final = 40
 SPARE_SGPRS: Final = 6
 
 
-def is_preserved(register: int, graphics: bool) -> bool:
+def is_preserved(register: int, chip: Chip, graphics: bool) -> bool:
     """Whether a callee leaves the register as it was. `graphics` means the amdgpu_gfx convention."""
     if register >= FIRST_LANE_SLOT:
         return True
     if register >= FIRST_AGPR:
-        return register - FIRST_AGPR >= 32
+        return chip.has_unified_registers and register - FIRST_AGPR >= 32
     if register >= FIRST_VGPR:
         return register - FIRST_VGPR >= 40 and register & 8 != 0
     if register >= VCC:
@@ -49,4 +50,4 @@ def calls_graphics(call: Instruction) -> bool:
 def must_restore(function: MachineFunction, register: int) -> bool:
     if function.kind != CALLABLE or register >= FIRST_LANE_SLOT:
         return False
-    return is_preserved(register, function.interface.convention == "amdgpu_gfx")
+    return is_preserved(register, function.chip, function.interface.convention == "amdgpu_gfx")

@@ -101,7 +101,7 @@ def enable_scratch_inputs(function: MachineFunction) -> None:
     if function.kind != KERNEL or not uses_scratch_resource(function):
         return
     needed = ["private_segment_buffer", WAVE_OFFSET] if is_given_scratch_resource(function) else [WAVE_OFFSET]
-    if function.callees and function.chip.has_flat and interface.system == "amdhsa":
+    if function.callees and function.chip.has_flat and is_given_scratch_resource(function):
         needed.append("flat_scratch_init")
     missing = [name for name in needed if name not in interface.inputs]
     if not missing:

@@ -52,8 +52,8 @@ def _find_registers(function: MachineFunction, used: set[int], overwritten: set[
             elif instruction.opcode is not pseudo.ENTRY:
                 _add_registers(instruction.defs, overwritten)
             if instruction.opcode is pseudo.CALL:
-                graphics = calls_graphics(instruction)
-                overwritten.update([r for r in range(4, function.chip.max_sgprs) if not is_preserved(r, graphics)])
+                chip, graphics = function.chip, calls_graphics(instruction)
+                overwritten.update([r for r in range(4, chip.max_sgprs) if not is_preserved(r, chip, graphics)])
     overwritten.difference_update(results, frame.reserved_sgprs(function))
 
 

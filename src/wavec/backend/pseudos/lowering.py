@@ -26,6 +26,7 @@ class Lowering:
         self.code: list[Instruction] = []
         self.position = function.position
         self.scc_is_live = False
+        self.all_lanes_active = False  # in a callee's saves and restores, where SCC is free
         self.first_spill = function.frame_size + 3 & ~3
         if function.spilled_vgprs:
             function.frame_size = self.first_spill + 4 * function.spilled_vgprs
@@ -151,7 +152,12 @@ class Lowering:
         address, base = access.srcs[index], self._base_of(access.srcs[index])
         access.srcs[index] = base if base is not None else OFF if flat else immediate(0)
         access.offset += address.value
-        if not 0 <= access.offset <= frame.MAX_OFFSET:
+        if access.offset > frame.MAX_OFFSET and base is not None and self.all_lanes_active:
+            # A VGPR cannot hold the offset here: its inactive lanes belong to the caller.
+            far, access.srcs[index] = access.offset & ~frame.MAX_OFFSET, self.spare.sgpr(ADDRESS)
+            self.emit("s_add_i32", [access.srcs[index]], [base, immediate(far * frame.stack_scale(self.chip))])
+            access.offset -= far
+        elif not 0 <= access.offset <= frame.MAX_OFFSET:
             access.srcs[0] = self.spare.vgpr(ADDRESS)
             self.emit("v_mov_b32", [access.srcs[0]], [immediate(access.offset & 0xFFFFFFFF)])
             access.offset = 0

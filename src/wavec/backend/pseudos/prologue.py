@@ -231,9 +231,11 @@ class CalleeFrame:
             return
         old_exec, bits = physical(_OLD_EXEC, size), 32 * size
         lowering.emit(f"s_or_saveexec_b{bits}", [old_exec], [immediate((1 << bits) - 1, size)])
+        lowering.all_lanes_active = True
         for index, register in enumerate(lowering.spare.lane_vgprs):
             if saving:
                 lowering.store(self.whole_wave_offset + 4 * index, register)
             else:
                 lowering.load(register, self.whole_wave_offset + 4 * index)
+        lowering.all_lanes_active = False
         lowering.emit(f"s_mov_b{bits}", [physical(EXEC, size)], [old_exec])

@@ -165,8 +165,8 @@ class Assignment:
         if not self.calls:
             return True
         for ranges in web.columns:
-            clobbered = self._calls_plain and not is_preserved(register, False)
-            clobbered |= self._calls_graphics and not is_preserved(register, True)
+            clobbered = self._calls_plain and not is_preserved(register, self.function.chip, False)
+            clobbered |= self._calls_graphics and not is_preserved(register, self.function.chip, True)
             if clobbered and self._column_crosses_call(ranges):
                 return False
             register += 1

@@ -66,7 +66,7 @@ class SpareRegisters:
         register = FIRST_VGPR + function.vgprs
         if follows_convention(function):
             register = FIRST_VGPR
-            while register in self.used or is_preserved(register, False) != preserved:
+            while register in self.used or is_preserved(register, function.chip, False) != preserved:
                 register += 1
             self.used.add(register)
         function.vgprs = max(function.vgprs, register - FIRST_VGPR + 1)

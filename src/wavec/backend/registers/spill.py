@@ -23,9 +23,9 @@ _NEVER: Final = 1 << 28
 def spill(function: MachineFunction, bank: int, home_bank: int, limit: int, round: int) -> int:
     """Each `round` lets fewer words cross calls. Returns the most words that one instruction needs at once."""
     first = first_register(bank)
-    preserved = len([index for index in range(limit) if is_preserved(first + index, False)])
+    preserved = len([index for index in range(limit) if is_preserved(first + index, function.chip, False)])
     liveness = Liveness(function)
-    sweep = _Sweep(liveness, bank, home_bank, limit, (preserved - 3) * (7 - round) // 6)
+    sweep = _Sweep(liveness, bank, home_bank, limit, max(0, preserved - 3) * (7 - round) // 6)
     for block in function.blocks:
         sweep.visit(block)
     reloader = _Reloader(liveness, sweep.candidates, home_bank)
