@@ -34,7 +34,8 @@ WAIT: Final = Opcode("p_wait", PSEUDO, SIDE_EFFECT, [], [])
 WAIT_LOADS: Final = 1
 WAIT_STORES: Final = 2
 WAIT_LDS: Final = 4
-WAIT_SCALAR: Final = 8
+WAIT_SCALAR: Final = 8  # scalar loads of memory that is not READ_ONLY
 WAIT_UNLESS_LAST: Final = 16  # only later accesses need the wait, so the end of the program makes it needless
+WAIT_LDS_FILLS: Final = 32  # loads straight into LDS; WAIT_LDS includes them
 
 ALL: Final = (ENTRY, PHI, LANE_PHI, COPY, CALL, RETURN, ADDRESS, *ASSEMBLIES, SCHEDULE_BARRIER, WAIT)

@@ -60,7 +60,9 @@ class LdsLayout:
     def __init__(self, module: Module) -> None:
         self._common: dict[str, int] = {}
         self._segments: dict[str, _Segment] = {}
-        if any(variable.space == types.LOCAL for variable in module.variables.values()):
+        has_variables = any(variable.space == types.LOCAL for variable in module.variables.values())
+        self.is_in_use = has_variables or any(takes_lds_pointer(function) for function in module.functions.values())
+        if has_variables:
             self._lay_out(module)
 
     def offset(self, function: Function, name: str) -> int:
@@ -109,6 +111,10 @@ class LdsLayout:
                     segment.place(variable, start)
                     if variable in common:
                         self._common[variable.name] = start
+
+
+def takes_lds_pointer(function: Function) -> bool:
+    return any(argument.type.space == types.LOCAL for argument in function.arguments)
 
 
 def _add_initialisers(module: Module, pointed_to: dict[str, None]) -> None:

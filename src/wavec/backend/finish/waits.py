@@ -26,8 +26,8 @@ _FENCED: Final = (
     (pseudo.WAIT_LOADS, queues.INVALIDATES),
     (pseudo.WAIT_STORES, queues.WRITES_MEMORY),
     (pseudo.WAIT_LDS, queues.USES_LDS),
-    (pseudo.WAIT_LDS, queues.FILLS_LDS),
-    (pseudo.WAIT_SCALAR, queues.USES_SCALAR_CACHE),
+    (pseudo.WAIT_LDS | pseudo.WAIT_LDS_FILLS, queues.FILLS_LDS),
+    (pseudo.WAIT_SCALAR, queues.READS_WRITABLE),
 )
 
 

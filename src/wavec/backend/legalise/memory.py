@@ -290,7 +290,8 @@ def issue_access(b: Lowering, access: Access, address: Address, name: str, type:
         args += [joined(b, data[: len(data) // 2]), joined(b, data[len(data) // 2 :])]
     elif data:
         args.append(joined(b, data))
-    if template.opcode.flags & opcode.READS_M0:
+    may_reach_lds = access.space == types.FLAT and b.linkage.lds.is_in_use
+    if template.opcode.flags & opcode.READS_M0 or (may_reach_lds and b.chip.lds_needs_m0):
         args.append(word(-1))  # the limit of LDS addresses
     result = b.issue(template, type, args, _effect(access, data))
     if access.space == types.FLAT:

@@ -10,7 +10,7 @@ from wavec.ir.types import VOID
 from wavec.ir.values import Value
 from wavec.isa.instruction import Instruction
 from wavec.mir import pseudo
-from wavec.mir.pseudo import WAIT_LDS, WAIT_LOADS, WAIT_SCALAR, WAIT_STORES, WAIT_UNLESS_LAST
+from wavec.mir.pseudo import WAIT_LDS, WAIT_LDS_FILLS, WAIT_LOADS, WAIT_SCALAR, WAIT_STORES, WAIT_UNLESS_LAST
 from wavec.native import Final, final
 
 ORDERING_FLAGS: Final = ops.VOLATILE | ops.MONOTONIC | ops.NONTEMPORAL
@@ -43,8 +43,8 @@ class Ordering:
         # Sets of ORDERS_ bits: the memory that the access may touch, and that whose accesses it orders.
         both = ORDERS_GLOBAL | ORDERS_LOCAL
         self.touched = both if space == types.FLAT else ORDERS_LOCAL if space == types.LOCAL else ORDERS_GLOBAL
-        # LDS keeps its own order, so it needs waits only to order it against other memory.
-        self.ordered = self.touched & ORDERS_GLOBAL if scope.endswith("one-as") else both
+        self.within_spaces = scope.endswith("one-as")
+        self.ordered = self.touched if self.within_spaces else both
         self.scope = _SCOPES.get(scope_name(scope), -1)
         if self.scope < 0:
             b.refuse(f"the synchronisation scope '{scope}'")
@@ -67,14 +67,15 @@ class Ordering:
         return volatile if self.flags & ops.VOLATILE and self.b.chip.generation < 12 else volatile | nontemporal
 
     def before(self) -> None:
-        if self.scope == WAVE:
-            if self.op == ops.STORE and self._is_volatile_off_chip() and self.b.chip.generation >= 12:
-                wait_for(self.b, WAIT_LOADS | WAIT_STORES | WAIT_SCALAR)
-        elif self.flags & ops.RELEASE:
-            write_back = self.policy.write_backs.get(self.scope)
-            if write_back is not None and self.op != ops.LOAD and self.ordered & ORDERS_GLOBAL:
-                self._cache_operation(write_back[0], write_back[1])
-            self._wait(self.ordered, WAIT_LOADS | WAIT_STORES)
+        if self.scope == WAVE or not self.flags & ops.RELEASE:
+            return
+        write_back = self.policy.write_backs.get(self.scope)
+        if write_back is not None and self.op != ops.LOAD and self.ordered & ORDERS_GLOBAL:
+            self._cache_operation(write_back[0], write_back[1])
+        # Scalar loads and loads into LDS keep no order with the other accesses to their memory.
+        scalar = WAIT_SCALAR if self.ordered & ORDERS_GLOBAL else 0
+        fills = WAIT_LDS_FILLS if self.ordered & ORDERS_LOCAL else 0
+        wait_for(self.b, self._in_flight(self.ordered, WAIT_LOADS | WAIT_STORES) | scalar | fills)
 
     def after(self, returns: bool) -> None:
         """`returns` says whether the instruction gives a result."""
@@ -83,9 +84,9 @@ class Ordering:
             wait_for(self.b, own | WAIT_UNLESS_LAST if self._is_volatile_off_chip() else 0)
         elif self.flags & ops.ACQUIRE and self.op != ops.STORE:
             if self.op != ops.FENCE:
-                self._wait(self.touched & self.ordered, own)
+                wait_for(self.b, self._in_flight(self.touched, own))
             elif not self.flags & ops.RELEASE:
-                self._wait(self.ordered, WAIT_LOADS | WAIT_STORES)
+                wait_for(self.b, self._in_flight(self.ordered, WAIT_LOADS | WAIT_STORES))
             if self.ordered & ORDERS_GLOBAL:
                 self._invalidate(self.policy.invalidates.get(self.scope, []))
 
@@ -98,11 +99,13 @@ class Ordering:
     def _is_volatile_off_chip(self) -> bool:
         return self.flags & (ops.VOLATILE | ops.MONOTONIC) == ops.VOLATILE and self.touched != ORDERS_LOCAL
 
-    def _wait(self, memories: int, vector_accesses: int) -> None:
+    def _in_flight(self, memories: int, vector_accesses: int) -> int:
+        """The WAIT_ bits that order the accesses to these memories."""
         # One cache serves its waves in order, but from gfx10 on a release may not count on that.
         in_order = self.scope == COMPUTE_UNIT and not (self.b.chip.generation >= 10 and self.flags & ops.RELEASE)
         accesses = vector_accesses if memories & ORDERS_GLOBAL and not in_order else 0
-        wait_for(self.b, accesses | (WAIT_LDS if memories & ORDERS_LOCAL else 0))
+        # LDS keeps its own order, so it needs waits only to order it against other memory.
+        return accesses | (WAIT_LDS if memories & ORDERS_LOCAL and not self.within_spaces else 0)
 
     def _cache_operation(self, name: str, bits: int) -> None:
         template = self.b.instruction(name)
@@ -112,8 +115,7 @@ class Ordering:
 
 def lower_fence(b: Lowering, fence: Value) -> None:
     ordering = Ordering(b, ops.FENCE, fence.flags | ops.MONOTONIC, fence.text, types.FLAT)
-    if fence.imm:
-        ordering.ordered = fence.imm & ordering.ordered if fence.text.endswith("one-as") else fence.imm
+    ordering.ordered = fence.imm or ordering.ordered
     placed = b.count
     ordering.before()
     ordering.after(False)

@@ -8,6 +8,7 @@ from wavec.isa.instruction import ORDERED, READ_ONLY, Instruction
 from wavec.isa.opcode import (
     BRANCH,
     ENDS_FLOW,
+    FLAT,
     LOADS,
     READS_M0,
     READS_VCC,
@@ -234,7 +235,7 @@ class GraphBuilder:
         if flags & READS_VCC:
             self._register(VCC).read(node)
             self._register(VCC + 1).read(node)
-        if flags & READS_M0:
+        if flags & READS_M0 or instruction.opcode.unit == FLAT:  # before gfx9, M0 limits its LDS addresses
             self._register(M0).read(node)
         if flags & (WRITES_EXEC | BRANCH | ENDS_FLOW):
             node.is_barrier = True

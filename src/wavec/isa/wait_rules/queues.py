@@ -34,6 +34,8 @@ USES_SCALAR_CACHE: Final = REGISTER_COUNT + 3
 SENDS_DATA: Final = REGISTER_COUNT + 4
 FILLS_LDS: Final = REGISTER_COUNT + 5
 INVALIDATES: Final = REGISTER_COUNT + 6
+READS_WRITABLE: Final = REGISTER_COUNT + 7  # a scalar load of memory that may be written after it
+READS_CLASS: Final = REGISTER_COUNT + 8  # the same by alias class, which is added to this
 
 # Two accesses of one queue write a register in order only if they take the same route.
 NO_ROUTE: Final = 0

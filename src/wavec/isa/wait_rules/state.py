@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
-from wavec.isa.instruction import Instruction
+from wavec.isa.instruction import MAY_ALIAS, READ_ONLY, Instruction
 from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand, physical
 from wavec.isa.queries import branches_on_vcc, is_parameter_load, uses_gds, writes_exec
 from wavec.isa.wait_rules import counters, queues
@@ -43,7 +43,7 @@ def _vector_sources(instruction: Instruction, start: int) -> list[Operand]:
 @final
 class WaitState:
     """`cautious` is for code that is being compiled. It assumes the worst of what machine code does not show:
-    which flat accesses reach LDS, and which LDS a load straight into LDS fills.
+    which flat accesses reach LDS, which LDS a load straight into LDS fills, and which scalar loads a store overwrites.
     """
 
     def __init__(self, chip: Chip, cautious: bool) -> None:
@@ -135,7 +135,19 @@ class WaitState:
                 wait = counters.both(wait, self._blame(queue, access, f"it {held} a register of this instruction"))
         if instruction.opcode.unit != op.VALU and instruction.opcode.unit != op.SALU:
             wait = counters.both(wait, self._need_of_memory_order(instruction))
+            if self.cautious and instruction.opcode.flags & op.STORES:
+                wait = counters.both(wait, self._need_of_scalar_loads(instruction))
         return wait
+
+    def _need_of_scalar_loads(self, store: Instruction) -> int:
+        """A scalar load takes another path to memory, so a later store could overtake it."""
+        reason = "this store may overwrite what it reads"
+        if store.opcode.unit == op.LDS or store.opcode.unit == op.SCRATCH:
+            return 0
+        if store.alias <= MAY_ALIAS:
+            return self.need_for(queues.READS_WRITABLE, reason)
+        of_any_class = self.need_for(queues.READS_CLASS + MAY_ALIAS, reason)
+        return of_any_class or self.need_for(queues.READS_CLASS + store.alias, reason)
 
     def _latest_conflict(self, queue: Queue, instruction: Instruction, latest: Access | None) -> Access | None:
         flags = instruction.opcode.flags
@@ -255,7 +267,11 @@ class WaitState:
         if unit == op.SMEM:
             if not instruction.opcode.name.startswith("s_prefetch"):
                 held = NO_WORDS if results and results[0].register == NULL else results
-                self._queue(queues.SCALAR).issue(instruction, queues.USES_SCALAR_CACHE, held, NO_ROUTE)
+                queue = self._queue(queues.SCALAR)
+                access = queue.issue(instruction, queues.USES_SCALAR_CACHE, held, NO_ROUTE)
+                if self.cautious and instruction.alias != READ_ONLY and instruction.opcode.flags & op.LOADS:
+                    queue.holds[queues.READS_WRITABLE] = access
+                    queue.holds[queues.READS_CLASS + max(instruction.alias, MAY_ALIAS)] = access
         elif unit == op.EXPORT:
             target = instruction.field("target")
             kind = queues.COLOUR_EXPORTS + (target >= _FIRST_POSITION_TARGET) + (target >= _FIRST_PARAMETER_TARGET)
