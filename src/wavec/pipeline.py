@@ -74,8 +74,6 @@ def compile_module(text: bytes, options: Options) -> MachineModule | Module:
         add_source_lines(output, SourceLines(text))
     if "select" not in wanted:
         return module
-    for function in module.functions.values():
-        function.discard_body()
     return output
 
 
@@ -89,6 +87,7 @@ def _compile_function(job: Job, wanted: list[str], observer: Observer, output: M
             job.select()
             output.functions.append(job.output)
             observer.after_machine(name, job.output)
+            job.function.discard_body()
         else:
             observer.run_machine_pass(name, MACHINE_PASSES[name], job.output)
 

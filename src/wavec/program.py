@@ -8,6 +8,13 @@ from wavec.emit.layout import Layout, Routine
 from wavec.emit.object import write_object
 from wavec.mir.function import CALLABLE
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    Form = TypeVar("Form", str, bytes)
+
 
 class _Record:
     def __repr__(self) -> str:
@@ -65,17 +72,13 @@ class Program:
         if self._assembly is None:
             from wavec.emit.assembly import write_assembly
 
-            self._assembly = write_assembly(self._layout)
+            self._assembly = self._written_by(write_assembly)
         return self._assembly
 
     def object(self) -> bytes:
         """A relocatable ELF object."""
         if self._object is None:
-            paused = pause_collector()
-            try:
-                self._object = write_object(self._layout)
-            finally:
-                resume_collector(paused)
+            self._object = self._written_by(write_object)
         return self._object
 
     def code_object(self) -> bytes:
@@ -90,6 +93,13 @@ class Program:
         if self._kernels is None:
             self._kernels = [Kernel(routine) for routine in self._layout.routines if routine.function.kind != CALLABLE]
         return self._kernels
+
+    def _written_by(self, write: Callable[[Layout], Form]) -> Form:
+        paused = pause_collector()
+        try:
+            return write(self._layout)
+        finally:
+            resume_collector(paused)
 
     def __getstate__(self) -> dict[str, str | bytes | list[Kernel]]:
         return {"mcpu": self.mcpu, "_assembly": self.assembly(), "_object": self.object(), "_kernels": self.kernels}

@@ -24,9 +24,11 @@ def normalise(function: Function) -> None:
             _lower_switch(function, block)
     analyse(function)
     make_reducible(function)
+    count = len(function.blocks)
     for loop in function.loops:
         _gather_loop_edges(function, loop.header)
-    analyse(function)
+    if len(function.blocks) > count:
+        analyse(function)
     _unify_exits(function)
     for block in function.blocks.copy():
         _split_edges_into(function, block)

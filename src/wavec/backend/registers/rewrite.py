@@ -68,8 +68,10 @@ class _Rewriter:
             if instruction.opcode is pseudo.COPY:
                 self._rewrite_copy(instruction)
             else:
-                instruction.defs = [self._result(operand) for operand in instruction.defs]
-                instruction.srcs = [self._source(operand) for operand in instruction.srcs]
+                if instruction.defs:
+                    instruction.defs = [self._result(operand) for operand in instruction.defs]
+                if instruction.srcs:
+                    instruction.srcs = [self._source(operand) for operand in instruction.srcs]
             rewritten.append(instruction)
         block.instructions = rewritten
 

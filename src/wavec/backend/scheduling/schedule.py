@@ -8,6 +8,7 @@ from wavec.backend.scheduling.dependences import ONE_VGPR, SGPR_MASK, VGPR_SHIFT
 from wavec.backend.scheduling.latency_order import LatencyOrder, Limits
 from wavec.backend.scheduling.pressure_order import order_for_pressure
 from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
+from wavec.mir.queries import first_branch
 from wavec.native import Final, final
 
 _LOW_VGPRS: Final = 16  # below this, no order is worth looking for
@@ -25,7 +26,7 @@ def schedule(function: MachineFunction) -> None:
     plans: list[_Plan] = []
     peak = 0
     for span in liveness.spans:
-        if len(span.block.instructions) > 2:
+        if len(span.block.instructions) > 2 and (span.block.has_lanes or first_branch(span.block) > 1):
             plan = _Plan(span.block, builder.build(span.block), span.vgprs * ONE_VGPR + span.sgprs, sgpr_room)
             plans.append(plan)
             peak = max(peak, plan.vgprs)

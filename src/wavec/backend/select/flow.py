@@ -15,7 +15,7 @@ from wavec.ir.module import Function
 from wavec.ir.types import I1
 from wavec.ir.values import DIVERGENT, SCALAR, Block, Loop, Value
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import ANY_VALUE, CONSTANT, OFF, SGPR, VGPR, Operand, immediate
+from wavec.isa.operands import ANY_VALUE, CONSTANT, NO_WORDS, OFF, SGPR, VGPR, Operand, immediate
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 from wavec.native import final
@@ -105,7 +105,7 @@ class _Flow:
         self.writer.start(written.instructions)
 
     def _branch(self, name: str, target: MachineBlock) -> None:
-        instruction = Instruction(self.output.chip.opcode(name), [], [])
+        instruction = Instruction(self.output.chip.opcode(name), NO_WORDS, NO_WORDS)
         instruction.target = target.label
         self.writer.put(instruction)
         self.current.succs.append(target)
@@ -124,6 +124,7 @@ class _Flow:
         writer.preheader = None if loop is None else self.preheaders[loop]
         self._open(entry, block)
         writer.variables = variables.merge(writer, entry, self.arrivals[block.index])
+        self.arrivals[block.index].clear()
         if block.index == 0:
             write_entry(writer, block)
         if loop is not None and loop.header is block:

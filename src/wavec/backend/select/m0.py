@@ -11,9 +11,9 @@ from wavec.mir.function import MachineBlock, MachineFunction
 
 def share_m0(function: MachineFunction) -> None:
     writers = [each for block in function.blocks for each in block.instructions if _may_write_m0(each)]
-    if len(writers) < 2 and len(function.blocks) == 1:
+    if not writers or (len(writers) == 1 and len(function.blocks) == 1):
         return
-    if writers and all(_sets_to(each, _source(writers[0])) for each in writers):
+    if all(_sets_to(each, _source(writers[0])) for each in writers):
         if writers[0].srcs[0].bank == CONSTANT:
             _set_once(function, writers)
             return

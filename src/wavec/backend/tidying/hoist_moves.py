@@ -15,7 +15,9 @@ _MOVES: Final = ("v_mov_b32", "v_mov_b64", "s_mov_b32", "s_mov_b64", "v_accvgpr_
 _REACH: Final = 160  # instructions of either arm to look at
 
 
-def hoist_moves(function: MachineFunction, liveness: ScalarLiveness) -> None:
+def hoist_moves(function: MachineFunction, liveness: ScalarLiveness) -> bool:
+    """Returns whether any rose."""
+    hoisted = False
     for block in function.blocks:
         if len(block.succs) != 2 or block.succs[0] is block.succs[1]:
             continue
@@ -27,8 +29,11 @@ def hoist_moves(function: MachineFunction, liveness: ScalarLiveness) -> None:
             del arm.instructions[:-1]
         else:
             risen = _take_shared_constants(arm, other) if len(other.preds) == 1 else []
-        place = first_branch(block)
-        block.instructions[place:place] = risen
+        if risen:
+            place = first_branch(block)
+            block.instructions[place:place] = risen
+            hoisted = True
+    return hoisted
 
 
 def _length(block: MachineBlock) -> int:

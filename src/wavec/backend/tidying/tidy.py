@@ -31,7 +31,8 @@ _ROUNDS: Final = 3
 def tidy(function: MachineFunction) -> None:
     """From here on a block may fall through, and only the wave's graph is kept."""
     for block in function.blocks:
-        block.lane_preds, block.lane_succs = [], []
+        block.lane_preds.clear()
+        block.lane_succs.clear()
     if len(function.blocks) > 1:
         _simplify_flow(function)
     elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place
@@ -53,14 +54,17 @@ def tidy(function: MachineFunction) -> None:
 def _simplify_flow(function: MachineFunction) -> None:
     """Dead code can empty a block, and a branch that goes can leave its condition dead."""
     _simplify_graph(function)
+    liveness = ScalarLiveness(function)
     for _ in range(_ROUNDS):
-        liveness = ScalarLiveness(function)
+        block_count = len(function.blocks)
         liveness.remove_dead()
         lost_branch = _drop_short_skips(function, liveness)
-        hoist_moves(function, liveness)
-        if not (_simplify_graph(function) or lost_branch):
+        hoisted = hoist_moves(function, liveness)
+        lost_branch |= _simplify_graph(function)
+        if lost_branch or hoisted or len(function.blocks) < block_count:
+            liveness = ScalarLiveness(function)
+        if not lost_branch:
             break
-    liveness = ScalarLiveness(function)
     for block in function.blocks:
         compare_into_exec(function.chip, block, liveness.live_out(block))
         fuse_exec_updates(function.chip, block)
@@ -71,13 +75,15 @@ def _simplify_graph(function: MachineFunction) -> bool:
     destinations = _destinations(function)
     lost_branch = False
     for block in function.blocks:
-        branches = block.instructions[first_branch(block) :]
-        block.succs = [destinations[branch.target] for branch in branches]
-        for branch, succ in zip(branches, block.succs):
-            branch.target = succ.label
-        if len(branches) == 2 and branches[0].target == branches[1].target:
-            del block.instructions[-2]
-            del block.succs[0]
+        code, succs = block.instructions, block.succs
+        block.preds.clear()
+        succs.clear()
+        for index in range(first_branch(block), len(code)):
+            succs.append(destinations[code[index].target])
+            code[index].target = succs[-1].label
+        if len(succs) == 2 and succs[0] is succs[1]:
+            del code[-2]
+            del succs[0]
             lost_branch = True
     _link_reachable(function)
     _merge_straight_lines(function)
@@ -94,8 +100,7 @@ def _destinations(function: MachineFunction) -> dict[int, MachineBlock]:
 
 
 def _link_reachable(function: MachineFunction) -> None:
-    for block in function.blocks:
-        block.preds = []
+    """Takes blocks without preds."""
     entry = function.blocks[0]
     work = [entry]
     while work:
