@@ -80,11 +80,11 @@ def seeds(reader):
     from wavec.options import Options
     from wavec.pipeline import compile_module
 
-    source = (ROOT / "examples/axpy.ll").read_bytes()
+    axpy, everything = ((ROOT / name).read_bytes() for name in ("examples/axpy.ll", "tests/reader/everything.ll"))
     if reader == "ir":
-        yield from (source, (ROOT / "tests/reader/everything.ll").read_bytes())
+        yield from (axpy, everything)
         return
-    for chip in CHIPS:
+    for source, chip in [*((axpy, chip) for chip in CHIPS), (everything, "gfx942")]:
         if reader == "mir":
             for last in ("select", "hints"):
                 options = Options(find_chip(chip))
@@ -96,13 +96,13 @@ def seeds(reader):
 
 
 class Campaign:
-    def __init__(self, reader, folder, deadline):
+    def __init__(self, reader, folder, seconds):
         self.read = READERS[reader]
         self.folder = folder
         self.faults = {}
         self.executions = 0
         self.started = time.process_time()
-        self.deadline = deadline
+        self.seconds = seconds
 
     def attempt(self, data):
         from wavec.errors import Error, InternalError
@@ -114,8 +114,8 @@ class Campaign:
         except Exception as error:
             if isinstance(error, InternalError) or not isinstance(error, Error):
                 self.keep(error, data)
-        if time.monotonic() > self.deadline:
-            seconds = time.process_time() - self.started
+        seconds = time.process_time() - self.started
+        if seconds > self.seconds:
             print(f"{self.executions} executions in {seconds:.1f} s of CPU time, {len(self.faults)} kinds of fault")
             sys.stdout.flush()
             os._exit(bool(self.faults))  # libFuzzer would take SystemExit for a crash
@@ -155,10 +155,9 @@ def time_out(*_):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reader", choices=READERS)
-    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--seconds", type=int, default=600, help="of CPU time")
     parser.add_argument("--folder", type=Path, default=ROOT / "build/fuzz")
     given = parser.parse_args()
-    deadline = time.monotonic() + given.seconds
     with atheris.instrument_imports(include=["wavec"], enable_loader_override=False):
         for module in GUIDES[given.reader]:
             importlib.import_module(module)
@@ -171,7 +170,7 @@ def main():
     signal.signal(signal.SIGVTALRM, time_out)
     flags = ["-verbosity=0", "-timeout=1200", "-rss_limit_mb=4096", f"-artifact_prefix={folder}/"]
     atheris.Setup(
-        [sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, deadline).attempt, custom_mutator=mutate
+        [sys.argv[0], str(corpus), *flags], Campaign(given.reader, folder, given.seconds).attempt, custom_mutator=mutate
     )
     atheris.Fuzz()
 
