@@ -135,12 +135,12 @@ def _vector(instruction: Instruction, chip: Chip) -> str:
     modifiers = _selection_modifiers(instruction, chip) if form == LONG and not said_by_halves else []
     if instruction.clamp:
         modifiers.append("clamp")
-        if opcode.name == "v_interp_p2_f16" and instruction.op_sel:  # LLVM reads its op_sel only after clamp
-            modifiers[-2:] = ["clamp", modifiers[-2]]
     if instruction.omod:
         modifiers.append(names.OUTPUT_MODIFIERS[instruction.omod])
+    if opcode.name.startswith("v_interp"):  # LLVM reads their op_sel only after clamp
+        modifiers.sort(key=lambda modifier: modifier.startswith("op_sel"))
     if opcode.layout.format == formats.VINTERP:
-        modifiers = modifiers[::-1] + [f"wait_exp:{instruction.field('wait_exp')}"]
+        modifiers.append(f"wait_exp:{instruction.field('wait_exp')}")
     if extension != NO_FORMAT:
         modifiers += _sdwa_modifiers(instruction) if extension == SDWA else _dpp_modifiers(instruction, extension, chip)
     return _line(opcode.mnemonic + _suffix(opcode, form, extension), operands, modifiers)
