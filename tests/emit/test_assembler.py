@@ -80,6 +80,30 @@ def test_llcs_output_assembles_and_its_listing_too(mcpu):
     assert summary(assemble(listing.encode(), mcpu))["sections"][".text"][-1] == summary(code)["sections"][".text"][-1]
 
 
+@pytest.mark.llvm
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "s_nop 0|.La = .|s_nop 1|s_branch .La|.long . - .La",
+        "s_nop 0|s_branch .|.quad ., .",
+        ".long size|a: s_nop 0|size = . - a|s_nop 0",
+        "n = 2|s_waitcnt vmcnt(n) & lgkmcnt(0)|s_getreg_b32 s0, hwreg(HW_REG_MODE, n, 1)",
+        "n = 2|s_mov_b64 s[n : n + 1], 0|ds_read_b32 v[n/2], v1 offset:1+n * 4",
+        's_add_u32 s0, s0, "a:b[c"@rel32@lo+4|S_BRANCH "d[e"|"d[e":',
+        "v_mov_b32 v0, .5|v_mov_b32 v0, -1e3|v_mov_b32 v0, 0x1e3",
+        '.section "données", "a"|.ascii "\\x4\\18\\b\\\\"|.section .database, "a"|.skip 2, 1',
+        ".globl a, b|a:|b: s_nop 0",
+    ],
+)
+def test_idioms_assemble_as_with_llvm_mc(lines):
+    source = lines.replace("|", "\n")
+    assert summary(assemble(source.encode(), "gfx900")) == summary(llvm_mc(source, "gfx900"))
+
+
+def test_a_name_keeps_bytes_that_are_spaces_in_latin_1():
+    assert list(summary(assemble(".globl voilà\nvoilà: s_branch voilà".encode(), "gfx900"))["symbols"]) == ["voilà"]
+
+
 def test_files_as_people_save_them():
     saved = b"\xef\xbb\xbf; \xff\xfe\r\n" + BY_HAND.replace("\n", "\r\n").replace("    ", "\t").encode().rstrip()
     assert assemble(saved, "gfx900") == assemble(BY_HAND.encode(), "gfx900")
@@ -89,9 +113,19 @@ def test_files_as_people_save_them():
     ("source", "message"),
     [
         ("s_branch nowhere", "'nowhere' is not defined"),
+        ("s_mov_b32 s0, vc_lo", "'vc_lo' is not defined"),
+        (".long .Lnowhere", "'.Lnowhere' is not defined"),
+        ("a: s_branch a + 2", "cannot reach"),
+        ('.ascii "\\q"', "stands for no byte"),
+        ('.ascii "\\777"', "stands for no byte"),
+        ("/* s_nop 0", "does not end"),
+        (". = 8", "cannot be set"),
+        (".fill 1, 8, -1", "outside the range"),
+        ("ds_read_b32 v0, v1 offset:4 offset:8", "given twice"),
+        ("s_mov_b32 s" + "9" * 5000 + ", 0", "expected a register"),
         ("a:\na:", "'a' is defined twice"),
         (".long a\na = b\nb = a", "defined by itself"),
-        (".macro m", "the directive .macro with 1 operands is not supported"),
+        (".macro m", "the directive .macro is not supported"),
         (".zero 1 << 40", "outside the range"),
         (".long " + "(" * 5000, "nested too deeply"),
         ("a: .zero 1 << 18\ns_branch a", "cannot reach"),
@@ -101,6 +135,7 @@ def test_files_as_people_save_them():
         ('.amdgcn_target "amdgcn-amd-amdhsa--gfx942"', "is for gfx942, not for gfx900"),
         (".amdgpu_metadata\na: &a [1]\nb: *a\n.end_amdgpu_metadata", "aliases"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_errors(source, message):
     with pytest.raises(wavec.CompileError, match=message):

@@ -17,6 +17,7 @@ from wavec.errors import CompileError, Error, UsageError
 from wavec.isa import relocations
 from wavec.isa.chips import Chip, find_chip
 from wavec.options import HSA_TRIPLE, check_triple_flag
+from wavec.quoting import to_text
 from wavec.reader.file_kinds import ASSEMBLY, refuse_other_kind
 
 _MAX_SECTION_SIZE = 1 << 28
@@ -32,11 +33,12 @@ _TARGET = re.compile(r'"(\w+-\w*-\w*)-\w*-(.+)"')
 def assemble(source: bytes, mcpu: str = "", features: str = "", triple: str = "") -> bytes:
     """Whatever is not given comes from the file's directives."""
     check_triple_flag(triple)
-    statements = list(read_statements(source))
+    statements: list[Statement] = []
     try:
+        statements += read_statements(source)
         return _assemble(statements, mcpu, features, triple)
     except Error:
-        refuse_other_kind(source, statements[0].position if statements else 0, ASSEMBLY)
+        refuse_other_kind(source, statements[0].position if statements else len(source), ASSEMBLY)
         raise
 
 
@@ -45,7 +47,7 @@ def _assemble(statements: list[Statement], mcpu: str, features: str, triple: str
     first = _Pass(chip, triple, statements, None)
     first.run()
     places = {name: symbol.offset for name, symbol in first.builder.symbols.items() if symbol.is_defined}
-    second = _Pass(chip, triple, statements, first.builder.symbols)
+    second = _Pass(chip, triple, statements, first.symbols)
     second.run()
     if any(second.builder.symbol(name).offset != offset for name, offset in places.items()):
         raise CompileError("a size or an alignment depends on the distance between labels")
@@ -74,7 +76,7 @@ def _choose_target(statements: list[Statement], mcpu: str, features: str, triple
 
 
 class _Pass:
-    def __init__(self, chip: Chip, triple: str, statements: list[Statement], earlier: dict[str, Symbol] | None) -> None:
+    def __init__(self, chip: Chip, triple: str, statements: list[Statement], earlier: Symbols | None) -> None:
         self.statements = statements
         self.builder = Builder(chip, os_abi_of(triple))
         self.symbols = Symbols(self.builder, statements, earlier)
@@ -125,7 +127,7 @@ class _Pass:
             case ".text" | ".data" | ".rodata" | ".bss", []:
                 self.switch_section(word, [])
             case ".section", [name, *details]:
-                self.switch_section(name.strip('"'), details)
+                self.switch_section(to_text(name.strip('"').encode("latin-1")), details)
             case ".amdhsa_kernel", [name]:
                 self.kernel = KernelBlock(symbol_name(name), self.builder.chip)
             case ".amdhsa_code_object_version", [version]:
@@ -134,10 +136,10 @@ class _Pass:
                 self.common(symbol_name(name), self.size(size), self.power_of_two(power))
             case _:
                 if not (self.data(word, operands) or self.describe_symbol(word, operands)):
-                    raise CompileError(f"the directive {word} with {len(operands)} operands is not supported")
+                    raise CompileError(f"the directive {word} is not supported, or not with these operands")
 
     def switch_section(self, name: str, details: list[str]) -> None:
-        usual = next((flags for known, flags in SECTION_FLAGS.items() if name.startswith(known)), 0)
+        usual = next((flags for known, flags in SECTION_FLAGS.items() if f"{name}.".startswith(f"{known}.")), 0)
         given = sum(
             flag for letter, flag in _FLAG_LETTERS.items() if details and letter.encode() in string_bytes(details[0])
         )
@@ -145,9 +147,10 @@ class _Pass:
 
     def describe_symbol(self, word: str, operands: list[str]) -> bool:
         match word, operands:
-            case _, [name] if word in _BINDINGS:
-                self.symbol(name).binding = _BINDINGS[word]
-                self.symbols.bound.add(symbol_name(name))
+            case _, [_, *_] if word in _BINDINGS:
+                for name in operands:
+                    self.symbol(name).binding = _BINDINGS[word]
+                    self.symbols.bound.add(symbol_name(name))
             case ".hidden" | ".protected", [name]:
                 self.symbol(name).visibility = visibility_of(word[1:])
             case ".type", [name, kind] if kind in _TYPES:
@@ -167,10 +170,13 @@ class _Pass:
                     self.integer(operand, _INTEGER_SIZES[word])
             case ".ascii" | ".asciz" | ".string", _:
                 self.builder.out.write(b"".join(string_bytes(each) + b"\0" * (word != ".ascii") for each in operands))
-            case ".zero" | ".space", [size, *fill] if len(fill) < 2:
+            case ".zero" | ".space" | ".skip", [size, *fill] if len(fill) < 2:
                 self.fill(self.size(size), 1, fill[0] if fill else "0")
             case ".fill", [count, size, value]:
-                self.fill(self.size(count), self.symbols.constant(size, 1, 8), value)
+                width = self.symbols.constant(size, 1, 8)
+                if width > 4:  # other assemblers keep only the value's low word
+                    self.symbols.constant(value, 0, 0xFFFFFFFF)
+                self.fill(self.size(count), width, value)
             case ".p2align" | ".p2alignl" | ".balign", [power, *fill] if len(fill) < 2:
                 align = self.alignment(power) if word == ".balign" else self.power_of_two(power)
                 if fill:

@@ -13,7 +13,8 @@ from wavec.emit.elf import align_up
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 
-_TOKEN = re.compile(rf"{NAME}|@\w+(?:@\w+)?|\d\w*|<<|>>|[<>=!]=|&&|\|\||\S")
+_TOKEN = re.compile(rf"{NAME}|@\w+(?:@\w+)?|\d\w*|<<|>>|[<>=!]=|&&|\|\||\S", re.ASCII)
+FUNCTIONS = ("max", "or", "alignto", "totalnumvgprs", "extrasgprs")
 _MASK = (1 << 64) - 1
 
 
@@ -63,9 +64,9 @@ class Value(NamedTuple):
 
 
 class Evaluator:
-    """`lookup` gives a name's value, and `distance` the bytes from one label to another."""
+    """`lookup` gives a name's value, and `distance` the bytes from one address to another."""
 
-    def __init__(self, chip: Chip, lookup: Callable[[str], Value], distance: Callable[[str, str], int]) -> None:
+    def __init__(self, chip: Chip, lookup: Callable[[str], Value], distance: Callable[[Value, Value], int]) -> None:
         self.chip = chip
         self.lookup = lookup
         self.distance = distance
@@ -85,7 +86,7 @@ class Evaluator:
             sign = tokens.pop()
             right = self._binary(tokens, level + 1)
             if sign == "-" and left.symbol and right.symbol:
-                left = Value(self.distance(right.symbol, left.symbol) + left.number - right.number, measured=True)
+                left = Value(_wrapped(self.distance(right, left)), measured=True)
                 continue
             if sign == "+" and right.symbol:
                 left, right = right, left

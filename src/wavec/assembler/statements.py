@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from string import whitespace  # Python would also strip 0x85 and 0xa0, which are parts of UTF-8 characters
 from typing import NamedTuple
 
 from wavec.errors import CompileError
@@ -12,8 +13,12 @@ from wavec.quoting import to_text
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 NAME = rf"(?:[A-Za-z_.$\x80-\xff][\w.$\x80-\xff]*|{STRING})"
 LABEL = ":"  # the `word` of a statement that defines a label
-_COMMENT = re.compile(rf"({STRING})|;.*|//.*|/\*(?s:.*?)(?:\*/|\Z)|^[ \t]*#.*|\A\xef\xbb\xbf", re.M)
-_STATEMENT = re.compile(rf"(?P<label>{NAME})[ \t]*:|(?P<set>{NAME})[ \t]*=(?P<value>.*)|(?P<word>\S+)(?P<rest>.*)")
+_COMMENT = re.compile(rf"({STRING})|;.*|//.*|/\*(?s:.*?)(?:\*/|(\Z))|^[ \t]*#.*|\A\xef\xbb\xbf", re.M)
+_STATEMENT = re.compile(
+    rf"(?P<label>{NAME})[ \t]*:|(?P<set>{NAME})[ \t]*=(?P<value>.*)|(?P<word>\S+)(?P<rest>.*)", re.ASCII
+)
+_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]+)|(.))")
+_NAMED_ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 _METADATA = (".amdgpu_metadata", ".amdgpu_pal_metadata")
 
 
@@ -25,7 +30,7 @@ class Statement(NamedTuple):
 
 def read_statements(source: bytes) -> Iterator[Statement]:
     """The `rest` of a metadata directive is all the YAML up to its end."""
-    text = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.decode("latin-1"))
+    text = _COMMENT.sub(_blanked, source.decode("latin-1"))
     at = 0
     while match := _STATEMENT.search(text, at):
         at = match.end()
@@ -41,7 +46,13 @@ def read_statements(source: bytes) -> Iterator[Statement]:
             yield Statement(match["word"], text[at : end.start()], match.start())
             at = end.end()
         else:
-            yield Statement(match["word"], match["rest"].strip(), match.start())
+            yield Statement(match["word"], match["rest"].strip(whitespace), match.start())
+
+
+def _blanked(match: re.Match[str]) -> str:
+    if match[2] is not None:
+        raise CompileError("this comment does not end", match.start())
+    return match[1] or " " * len(match[0])
 
 
 def split_operands(text: str) -> list[str]:
@@ -53,7 +64,7 @@ def split_operands(text: str) -> list[str]:
             parts.append("")
         else:
             parts[-1] += piece
-    return [part.strip() for part in parts] if text.strip() else []
+    return [part.strip(whitespace) for part in parts] if text.strip(whitespace) else []
 
 
 def symbol_name(token: str) -> str:
@@ -65,7 +76,13 @@ def symbol_name(token: str) -> str:
 def string_bytes(token: str) -> bytes:
     if not re.fullmatch(STRING, token):
         raise CompileError(f"expected a string, not {token!r}")
-    try:
-        return token[1:-1].encode("latin-1").decode("unicode_escape").encode("latin-1")
-    except UnicodeError:
-        raise CompileError("this string has an escape that is not a byte") from None
+    return _ESCAPE.sub(_unescaped, token[1:-1]).encode("latin-1")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    octal, hexadecimal, name = escape.groups()
+    if name in _NAMED_ESCAPES:
+        return _NAMED_ESCAPES[name]
+    if name or (byte := int(octal, 8) if octal else int(hexadecimal, 16)) > 0xFF:
+        raise CompileError(f"the escape {escape[0]} stands for no byte")
+    return chr(byte)

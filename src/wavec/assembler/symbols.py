@@ -15,7 +15,7 @@ ASSIGNMENTS = (".set", ".equ")
 class Symbols:
     """The names in one pass over the file. Labels further down have their places from the pass before."""
 
-    def __init__(self, builder: Builder, statements: list[Statement], earlier: dict[str, Symbol] | None) -> None:
+    def __init__(self, builder: Builder, statements: list[Statement], earlier: Symbols | None) -> None:
         self.builder = builder
         self.earlier = earlier
         self.evaluate = Evaluator(builder.chip, self._lookup, self.distance).evaluate
@@ -23,7 +23,8 @@ class Symbols:
         self.bound: set[str] = set()  # those that a directive gave a binding
         self._formulas: dict[str, str] = {}  # of each variable's first assignment, for uses that come before it
         self._values: dict[str, Value] = {}
-        self._evaluating: set[str] = set()
+        self._places: dict[str, Value] = {}  # what "." stands for in each of those formulas
+        self._evaluating: list[str] = []
         for word, rest, position in statements:
             try:
                 if word == LABEL:
@@ -34,7 +35,7 @@ class Symbols:
                 raise CompileError(error.message, position) from None
 
     def __contains__(self, name: str) -> bool:
-        return name in self.labels or name in self._formulas
+        return name == "." or name in self.labels or name in self._formulas
 
     def constant(self, text: str, low: int, high: int) -> int:
         number = self.evaluate(text).constant()
@@ -43,37 +44,46 @@ class Symbols:
         return number
 
     def define(self, name: str) -> Symbol:
-        if self.builder.symbol(name).is_defined or name in self._formulas:
+        if self.builder.symbol(name).is_defined or name in self._formulas or name == ".":
             raise CompileError(f"'{name}' is defined twice")
         return self.builder.define(name)
 
     def assign(self, text: str) -> None:
         name, formula = _assignment(text)
+        self._places.setdefault(name, self.here())
         self._values[name] = self.evaluate(formula)
 
-    def distance(self, start: str, end: str) -> int:
-        """The name "." is the present place."""
+    def here(self) -> Value:
+        """The present place, as an offset from a hidden label at the start of the section."""
+        start = self.builder.symbol(f".L{self.builder.section.name} start")
+        start.section = self.builder.section
+        return Value(self.builder.offset(), start.name)
+
+    def distance(self, start: Value, end: Value) -> int:
         if self.earlier is None:
             return 0
-        (first_section, first), (second_section, second) = self._place(start), self._place(end)
-        if first_section != second_section:
-            raise CompileError(f"'{start}' and '{end}' are in different sections")
-        return second - first
+        first, second = self.earlier._label(start.symbol), self.earlier._label(end.symbol)
+        if first.section is not second.section:
+            raise CompileError("there is no distance between addresses in different sections")
+        return second.offset + end.number - first.offset - start.number
 
-    def _place(self, name: str) -> tuple[str, int]:
-        if name == ".":
-            return self.builder.section.name, self.builder.offset()
-        symbol = (self.earlier or {}).get(name)
-        if symbol is None or symbol.section is None:
+    def _label(self, name: str) -> Symbol:
+        symbol = self.builder.symbol(name)
+        if symbol.section is None:
             raise CompileError(f"'{name}' is not defined")
-        return symbol.section.name, symbol.offset
+        return symbol
 
     def _lookup(self, name: str) -> Value:
+        if name == ".":
+            return self.earlier._places[self._evaluating[-1]] if self.earlier and self._evaluating else self.here()
         if name in self._formulas and name not in self._values:
             if name in self._evaluating:
                 raise CompileError(f"'{name}' is defined by itself")
-            self._evaluating.add(name)
+            self._evaluating.append(name)
             self._values[name] = self.evaluate(self._formulas[name])
+            self._evaluating.pop()
+        if name.startswith(".L") and name not in self:
+            raise CompileError(f"'{name}' is not defined")
         return self._values.get(name) or Value(0, name)
 
     def finish(self) -> None:
@@ -101,4 +111,6 @@ def _assignment(text: str) -> tuple[str, str]:
     operands = split_operands(text)
     if len(operands) != 2:
         raise CompileError("expected a name and a value")
+    if operands[0] == ".":
+        raise CompileError("the present place cannot be set; use .zero or .p2align")
     return symbol_name(operands[0]), operands[1]

@@ -23,12 +23,16 @@ def set_field(instruction: Instruction, name: str, value: int) -> None:
 
 def read_modifiers(scanner: Scanner, instruction: Instruction) -> None:
     opcode = instruction.opcode
+    seen: list[str] = []
     while not scanner.at_end():
         scanner.accept(",")
         start = scanner.at
         if not scanner.peek_word():
             raise scanner.error("expected a modifier or the end of the line")
         name = scanner.word()
+        if name in seen:
+            raise scanner.error(f"'{name}' is given twice", start)
+        seen.append(name)
         if scanner.accept(":"):
             known = (
                 _vector_value(scanner, instruction, name)

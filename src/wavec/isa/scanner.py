@@ -15,6 +15,7 @@ for _register, _name in PAIR_NAMES.items():
 for _register, _name in SINGLE_NAMES.items():
     _SPECIAL[_name] = _SPECIAL[_name.removeprefix("src_")] = (_register, int(_register == M0))
 _DEEPEST_NESTING: Final = 50
+_LONGEST_REGISTER: Final = 16
 
 
 @final
@@ -90,10 +91,10 @@ class Scanner:
         return choices.index(self.word())
 
     def sees_number(self) -> bool:
-        return self.line[self.at :].lstrip("-+~( \t")[:1].isdigit()
+        return self.line[self.at :].lstrip("-+~( \t").removeprefix(".")[:1].isdigit()
 
     def real(self) -> float | None:
-        """A number with a decimal point, if one is next."""
+        """A number with a decimal point or an exponent, if one is next."""
         sign = int(self.sees("-"))
         end = self.at + sign
         while end < len(self.line) and (
@@ -101,7 +102,7 @@ class Scanner:
         ):
             end += 1
         text = self.line[self.at : end]
-        if "." not in text or not text[sign : sign + 1].isdigit():
+        if not text[sign:].removeprefix(".")[:1].isdigit() or text[sign:].isdigit():
             return None
         try:
             value = float(text)
@@ -173,7 +174,7 @@ class Scanner:
             ):
                 raise self.error(f"{self.chip.name} has no {word}", start)
             return physical(register, size or usual_size or 1)
-        if prefix not in _FILES or (word == prefix and not self.sees(prefix + "[")):
+        if prefix not in _FILES or len(word) > _LONGEST_REGISTER or (word == prefix and not self.sees(prefix + "[")):
             return None
         self._advance(len(word))
         first = last = int(word[len(prefix) :]) if word != prefix else -1
