@@ -32,6 +32,12 @@ def refusal(source):
             "from ptr to ptr is not supported",
         ),
         ("%v = call {} @llvm.amdgcn.readfirstlane({} poison)", "does not return"),
+        ("call label null()", "label cannot be passed or returned"),
+        ("call void null(token poison)", "token cannot be passed or returned"),
+        (
+            "%u = load <999 x float>, ptr null %v = frem <999 x float> %u, %u store <999 x float> %v, ptr null",
+            "a branch for each element",
+        ),
         ("call void @llvm.memset(i32 %x, i8 0, i32 %n, i1 false)", "argument 1"),
     ],
     ids=lambda text: text[:40],
@@ -54,6 +60,29 @@ def test_a_line_is_refused_at_its_place(line, message):
 def test_giant_variables_are_refused(variable, message):
     error = refusal(f"\n@g = addrspace(1) {variable}")
     assert (message in error.message, error.line) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("!0 = !{i32 0, i32 4}\n!0 = !{i32 0, i32 64}", "!0 is defined twice"),
+        ("%t = type {i8}\n%t = type {i32}", "%t is defined twice"),
+        ("%t = type opaque\ndefine void @f(%t %x) { ret void }", "cannot be passed"),
+        (
+            '\ndefine i8 @f(ptr addrspace(6) %p) "amdgpu-32bit-address-high-bits"="x" {\n'
+            "%x = load i8, ptr addrspace(6) %p ret i8 %x }",
+            "takes numbers",
+        ),
+    ],
+)
+def test_a_definition_is_refused_at_its_place(source, message):
+    error = refusal(source)
+    assert (message in error.message, error.line) == (True, 2)
+
+
+def test_an_empty_alloca_has_an_address():
+    source = "define void @f() { %a = alloca {}, addrspace(5) store volatile i8 0, ptr addrspace(5) %a ret void }"
+    assert "scratch_store_b8" in wavec.compile(source, "gfx1100", verify=True).assembly()
 
 
 def test_a_giant_variable_of_zeros_takes_no_room_in_the_object():

@@ -17,7 +17,7 @@ from wavec.reader.old_intrinsics import upgrade
 from wavec.reader.operands import read_flags, read_operand
 from wavec.reader.scanner import Scanner
 from wavec.reader.state import NO_ATTRIBUTES, State
-from wavec.reader.type_syntax import read_address_space, read_type
+from wavec.reader.type_syntax import check_passable, read_address_space, read_type
 
 # Hints that change no result. Convergence tokens say no more than the control flow that wavec keeps anyway.
 _IGNORED: Final = (
@@ -43,6 +43,9 @@ def read_call(state: State, position: int) -> Value:
     else:
         call.args.append(read_operand(state, types.pointer(space)))
     _read_arguments(state, call, site)
+    check_passable(call.type, position)
+    for arg in call.args:
+        check_passable(arg.type, position)
     _read_site_attributes(state, site)
     apply_range_attribute(call, site.result)
     state.calls.append(call)

@@ -40,9 +40,12 @@ def _skip_node(scanner: Scanner) -> str:
 def read_definition(state: State) -> None:
     """`!0 = ...` or `!name = ...`."""
     scanner = state.scanner
+    position = scanner.start
     name = scanner.take(token.METADATA, "a name")
     scanner.expect(token.EQUALS)
     if name.isdigit():
+        if name in state.nodes:
+            raise CompileError(f"!{name} is defined twice", position)
         state.nodes[name] = scanner.start
         end = scanner.line_end(scanner.start)
         last = scanner.data[end - 1]

@@ -22,7 +22,13 @@ from wavec.reader.functions import define_value, read_body
 from wavec.reader.operands import read_alignment, read_constant
 from wavec.reader.scanner import Scanner
 from wavec.reader.state import Body, State
-from wavec.reader.type_syntax import check_value_size, read_address_space, read_type, read_type_definition
+from wavec.reader.type_syntax import (
+    check_passable,
+    check_value_size,
+    read_address_space,
+    read_type,
+    read_type_definition,
+)
 
 _LINKAGES: Final = frozenset((
     "private", "internal", "available_externally", "linkonce", "linkonce_odr", "weak", "weak_odr", "common",
@@ -66,7 +72,9 @@ def _read_entity(state: State) -> None:
         name = scanner.take(token.LOCAL, "a name")
         scanner.expect(token.EQUALS)
         scanner.expect_word("type")
-        read_type_definition(state, name)
+        earlier = state.types.get(name)  # a use further up may have read this very definition
+        if read_type_definition(state, name) is not earlier and earlier is not None:
+            raise CompileError(f"the type %{name} is defined twice", position)
     elif scanner.accept_word("define"):
         _read_function(state, position, True)
     elif scanner.accept_word("declare"):
@@ -202,6 +210,9 @@ def _read_function(state: State, position: int, defined: bool) -> None:
     elif defined:
         raise CompileError(f"the intrinsic {function.name} cannot be defined", position)
     if defined:
+        check_passable(function.result, position)
+        for argument in function.arguments:
+            check_passable(argument.type, argument.position)
         while scanner.kind == token.METADATA:
             use = metadata.read_node_use(scanner, scanner.take(token.METADATA, "a name"))
             if use.kind != "dbg":

@@ -28,6 +28,12 @@ def is_sized(type: Type) -> bool:
     return type.kind != types.VOID_KIND and type.kind != types.OTHER
 
 
+def check_passable(type: Type, position: int) -> None:
+    """For what a function takes or gives. Only intrinsics deal in tokens and metadata."""
+    if type.kind == types.OTHER:
+        raise CompileError(f"a value of type {type.name} cannot be passed or returned", position)
+
+
 def check_value_size(type: Type, position: int) -> None:
     if type.size > limits.VALUE_BYTES or type.pieces > limits.VALUE_PIECES:
         message = f"a value may have at most {limits.VALUE_BYTES} bytes and {limits.VALUE_PIECES} members"

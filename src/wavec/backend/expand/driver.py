@@ -12,10 +12,15 @@ from wavec.backend.expand.masked import expand_masked
 from wavec.backend.expand.quads import expand_quads
 from wavec.backend.expand.remainder import expand_remainder
 from wavec.backend.expand.transfers import TRANSFERS, expand_transfer
+from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
+from wavec.ir.types import VECTOR
 from wavec.ir.values import Value
+from wavec.native import Final
 from wavec.target import Target
+
+_MOST_ELEMENTS: Final = 128  # all are live in the blocks of each, so the work grows with their square
 
 
 def expand(module: Module, function: Function, target: Target) -> None:
@@ -26,9 +31,17 @@ def expand(module: Module, function: Function, target: Target) -> None:
         for value in block.values:
             expansion = _expansion_of(value, target)
             if expansion is not None:
+                _check_length(value)
                 wanted[value] = expansion
     if wanted:
         replace_all(Cursor(module, function, target), wanted)
+
+
+def _check_length(value: Value) -> None:
+    for each in [value, *value.args]:
+        if each.type.kind == VECTOR and each.type.count > _MOST_ELEMENTS:
+            message = f"this takes a branch for each element, so its vectors may have at most {_MOST_ELEMENTS}"
+            raise CompileError(message, value.position)
 
 
 def _expansion_of(value: Value, target: Target) -> Expansion | None:

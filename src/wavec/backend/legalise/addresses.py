@@ -13,6 +13,7 @@ from wavec.ir.values import SCALAR, Value, constant
 from wavec.native import Final, final
 from wavec.optimise.builder import word
 from wavec.optimise.linear import is_exact
+from wavec.target import numbers_in
 
 _MAX_TERMS: Final = 8
 
@@ -149,6 +150,6 @@ def cast_space(b: Lowering, pointer: Value, source: int, target: int, may_be_nul
     if old == 64 and target == types.CONSTANT_32BIT:
         return low
     if source == types.CONSTANT_32BIT and new == 64:
-        text = b.function.attributes.get("amdgpu-32bit-address-high-bits", "0")
-        return from_words(b, I64, [low, word(int(text, 0))])
+        high = numbers_in(b.function, "amdgpu-32bit-address-high-bits")
+        return from_words(b, I64, [low, word(high[0] if high else 0)])
     return b.refuse(f"a cast from address space {source} to {target}")

@@ -47,7 +47,7 @@ def lower_alloca(b: Lowering, alloca: Value) -> Value:
     """Its size is the same in all lanes, as the expansion of dynamic allocas sees to."""
     size = b.legal(alloca.args[0])
     if size.op == ops.CONST and b.block.loop is None:
-        return reserve(b, size.imm, alloca.imm)
+        return reserve(b, max(size.imm, 1), alloca.imm)  # an empty one still needs a frame to point into
     start = save_stack(b)
     if alloca.imm > STACK_ALIGN:
         start = _aligned_up(b, start, alloca.imm)

@@ -10,6 +10,7 @@ from wavec.ir import ops, types
 from wavec.ir.module import Function, Module, Variable
 from wavec.ir.values import Block, Value
 from wavec.options import Options
+from wavec.target import numbers_in
 from wavec.verify.interpreter import accesses, buffers, matrices, shapes, small_floats, waves
 from wavec.verify.interpreter.context import Context, FloatRules, Handler
 from wavec.verify.interpreter.data import (
@@ -54,7 +55,7 @@ class _Plan:
     """What is worked out once for a function."""
 
     def __init__(self, function: Function, options: Options) -> None:
-        self.high_address = int(function.attributes.get("amdgpu-32bit-address-high-bits", "0"), 0) << 32
+        self.high_address = [*numbers_in(function, "amdgpu-32bit-address-high-bits"), 0][0] << 32
         self.region = nested_order(function.blocks[0])
         self.floats = FloatRules(function, options)
         # Lanes that have left a block may still need these when others run it again.
