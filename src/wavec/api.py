@@ -38,23 +38,44 @@ def compile(
     file_name: str = "<input>",
 ) -> Program:
     """Compile LLVM IR. docs/api.md describes the options, which are llc's."""
+    text, options, file_name = prepare(
+        source,
+        mcpu,
+        features,
+        libraries,
+        file_name,
+        opt_level=opt_level,
+        triple=triple,
+        code_object_version=code_object_version,
+        denormal_fp_math=denormal_fp_math,
+        denormal_fp_math_f32=denormal_fp_math_f32,
+        fp_contract=fp_contract,
+        verify=bool(verify),
+    )
+    return compile_text(text, options, file_name)
+
+
+def prepare(
+    source: str | bytes, mcpu: str, features: str, libraries: Sequence[bytes], file_name: str, **settings: object
+) -> tuple[bytes, Options, str]:
+    """A caller's arguments as the text, the options and the name for messages. `settings` are attributes of Options."""
     if not isinstance(source, (str, bytes)):
         raise UsageError(f"the source must be IR text as str or bytes, not {type(source).__name__}")
-    for name, setting in (("mcpu", mcpu), ("triple", triple), ("features", features)):
-        if not isinstance(setting, str):
-            raise UsageError(f"{name} must be a str, not {type(setting).__name__}")
-    if not all(isinstance(library, bytes) for library in libraries):
+    if not isinstance(libraries, (list, tuple)) or not all(isinstance(library, bytes) for library in libraries):
         raise UsageError("libraries must be a list of the files' contents, as bytes")
+    _check_type("mcpu", mcpu, str)
+    _check_type("features", features, str)
     text, file_name = as_text(to_bytes(source) if isinstance(source, str) else source, libraries, file_name)
     options = Options(find_chip(mcpu or declared_processor(text), features))
-    options.opt_level = opt_level
-    options.triple = triple
-    options.code_object_version = code_object_version
-    options.denormal_fp_math = denormal_fp_math
-    options.denormal_fp_math_f32 = denormal_fp_math_f32
-    options.fp_contract = fp_contract
-    options.verify = verify
-    return compile_text(text, options, file_name)
+    for name, setting in settings.items():
+        _check_type(name, setting, type(getattr(options, name)))
+        setattr(options, name, setting)
+    return text, options, file_name
+
+
+def _check_type(name: str, setting: object, wanted: type) -> None:
+    if not isinstance(setting, wanted):
+        raise UsageError(f"{name} must be of type {wanted.__name__}, not {type(setting).__name__}")
 
 
 def compile_text(text: bytes, options: Options, file_name: str = "<input>") -> Program:

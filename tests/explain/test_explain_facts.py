@@ -122,7 +122,7 @@ def test_remarks_leave_out_the_routine(tmp_path, capsys):
         ("none.ll -mcpu=gfx942", 1, "cannot read none.ll"),
         ("-mcpu=gfx942", 2, "one file"),
         ("bad.ll -mcpu=gfx94", 2, "gfx94"),
-        ("bad.ll -mcpu=gfx942 -filetype=obj", 2, "does not take -filetype"),
+        ("bad.ll -mcpu=gfx942 --stats", 2, "does not take -stats"),
     ],
 )
 def test_a_failure_writes_no_page(tmp_path, monkeypatch, capsys, arguments, status, message):

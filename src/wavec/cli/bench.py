@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import shutil
 from dataclasses import asdict
@@ -12,6 +11,7 @@ from wavec.bench.figures import DYNAMIC, STATIC
 from wavec.bench.rows import Bench, Row, ratios
 from wavec.cli.compile import make_options
 from wavec.cli.console import BAD_INPUT, read_input, write_output
+from wavec.cli.parser import Parser
 from wavec.errors import UsageError
 
 _COLUMNS = (*STATIC, *DYNAMIC)
@@ -19,7 +19,7 @@ _WIDTH = 16
 
 
 def main(arguments: list[str]) -> int:
-    given = _parser().parse_args(arguments)
+    given = _parser().read(arguments)
     files = _files(Path(given.folder), given.match)
     llc = shutil.which(given.llc)
     if llc is None:
@@ -40,10 +40,10 @@ def main(arguments: list[str]) -> int:
     return BAD_INPUT if any(row.failed for row in rows) else 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "wavec bench",
-        description="Compile kernels with wavec and llc at -O3, run both on the same inputs, and compare their cost.",
+def _parser() -> Parser:
+    parser = Parser(
+        "bench",
+        "Compile kernels with wavec and llc at -O3, run both on the same inputs, and compare their cost.",
         epilog="Cycles are modelled, not measured. Exit status: 1 if wavec refuses a file or its code is wrong.",
     )
     parser.add_argument("folder", help="its .ll files, at any depth; or one file")

@@ -9,9 +9,9 @@ from time import perf_counter
 from wavec.api import Compilation, declared_processor, finish
 from wavec.bitcode import as_text
 from wavec.cli.console import default_output, display_name, read_input, report, show_progress, write_output
-from wavec.cli.llc_flags import describe_flags, parse_flags
+from wavec.cli.llc_flags import REPORT_FLAGS, describe_flags, parse_flags
 from wavec.cli.main import describe_version
-from wavec.errors import Error, UsageError
+from wavec.errors import CompileError, Error, UsageError
 from wavec.ir.module import Module
 from wavec.isa.chips import find_chip
 from wavec.isa.processors import processor_names
@@ -20,9 +20,9 @@ from wavec.options import Options
 from wavec.pipeline import compile_module, run_machine_pass
 from wavec.program import Program
 from wavec.quoting import to_bytes
+from wavec.reader.file_kinds import MACHINE_IR, refuse_other_kind
 
 _SUFFIXES = {"asm": ".s", "obj": ".o", "hsaco": ".hsaco", "null": ""}
-_REPORT_FLAGS = ("print-after-all", "remarks", "time-passes", "stats")
 
 
 def main(arguments: list[str]) -> int:
@@ -43,8 +43,8 @@ def main(arguments: list[str]) -> int:
 
 def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
     options = make_options(flags)  # before reading, so that wrong usage does not wait for standard input
-    text, name = read_source(path, flags)
-    options.chip = find_chip(flags.get("mcpu") or declared_processor(text), flags.get("mattr", ""))
+    text, name, target = read_source(path, flags)
+    options.chip = find_chip(target["mcpu"], flags.get("mattr", ""))
     is_machine_ir = flags.get("x", "mir" if path.endswith(".mir") or "run-pass" in flags else "ir") == "mir"
     program = None
     try:
@@ -56,7 +56,7 @@ def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
                 program = finish(module, options)
                 content = _render(program, flags.get("filetype", "asm"), options)
     finally:
-        if any(flag in flags for flag in _REPORT_FLAGS):
+        if any(flag in flags for flag in REPORT_FLAGS):
             from wavec.cli.reports import print_reports
 
             print_reports(text, name, options, program, flags)
@@ -64,10 +64,11 @@ def compile_file(path: str, output: str, flags: dict[str, str]) -> None:
         write_output(output, content)
 
 
-def read_source(path: str, flags: dict[str, str]) -> tuple[bytes, str]:
-    """The text to compile, and what messages should call it."""
+def read_source(path: str, flags: dict[str, str]) -> tuple[bytes, str, dict[str, str]]:
+    """The text to compile, what messages should call it, and the flags with the text's own chip as the default."""
     libraries = [read_input(library) for library in flags.get("link", "").split(",") if library]
-    return as_text(read_input(path), libraries, display_name(path))
+    text, name = as_text(read_input(path), libraries, display_name(path))
+    return text, name, flags | {"mcpu": flags.get("mcpu") or declared_processor(text)}
 
 
 def make_options(flags: dict[str, str]) -> Options:
@@ -99,7 +100,11 @@ def _run_passes(text: bytes, options: Options, flags: dict[str, str]) -> Machine
     from wavec.mir.parser import parse_machine_module
 
     options.running_pass = "read"
-    module = parse_machine_module(text, options.chip if "mcpu" in flags else None)
+    try:
+        module = parse_machine_module(text, options.chip if "mcpu" in flags else None)
+    except CompileError:
+        refuse_other_kind(text, 0, MACHINE_IR)
+        raise
     check_machine_module(module, is_final=not _stops_early(flags))
     options.chip = module.chip
     for name in filter(None, flags.get("run-pass", "").split(",")):

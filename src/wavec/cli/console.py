@@ -10,6 +10,7 @@ from wavec.errors import CompileError, Error, InternalError, UsageError
 
 BAD_INPUT = 1
 BAD_USAGE = 2
+WRONG_CODE = 3
 OUR_FAULT = 70
 _EXCERPT_REACH = 80  # characters on either side of the caret
 _BAR_WIDTH = 30

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
 from collections import Counter
 from functools import partial
 
 from wavec.batch import map_jobs
-from wavec.cli.check import COMPILE_FLAGS
 from wavec.cli.compile import make_options
-from wavec.cli.console import show_progress, write_output
-from wavec.cli.llc_flags import parse_flags
+from wavec.cli.console import WRONG_CODE, show_progress, write_output
+from wavec.cli.parser import COMPILE_FLAGS, Parser
 from wavec.cli.reduce import add_compiler_flag, other_compiler
 from wavec.errors import UsageError
 from wavec.verify.fuzz import ROTATION, Failure, find_failure
@@ -24,8 +22,7 @@ Flags = dict[str, str]
 
 
 def main(arguments: list[str]) -> int:
-    given, rest = _parser().parse_known_args(arguments)
-    flags, paths = parse_flags(rest)
+    given, flags, paths = _parser().read_with_compile_flags(arguments)
     if paths or given.count < 1 or (given.out and not os.path.isdir(given.out)):
         raise UsageError("wavec fuzz takes no file, a positive --count, and for --out a folder that exists")
     targets = [flags | {"mcpu": chip} for chip in flags.get("mcpu", "").split(",") if chip]
@@ -48,12 +45,12 @@ def main(arguments: list[str]) -> int:
     for (kind, cause), count in causes.most_common():
         print(f"{count:6} {kind}: {cause}")
     print(f"{len(work) - causes.total()} of {len(work)} kernels agree")
-    return 3 if any(kind != "not judged" for kind, _ in causes) else 0
+    return WRONG_CODE if any(kind != "not judged" for kind, _ in causes) else 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> Parser:
     epilog = f"{COMPILE_FLAGS} --mcpu may list several chips. By default the seeds take turns over all, and -O0."
-    parser = argparse.ArgumentParser("wavec fuzz", None, "Check random kernels.", epilog, allow_abbrev=False)
+    parser = Parser("fuzz", "Check random kernels.", epilog=epilog)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="the first kernel's number")
     parser.add_argument("--count", type=int, default=1000, metavar="N", help="default: 1000")
     parser.add_argument("--show", type=int, default=3, metavar="N", help="failures to show for each cause; default: 3")

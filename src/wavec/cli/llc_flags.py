@@ -51,11 +51,17 @@ _UNUSED_PERMISSIONS = (
     "enable-no-trapping-fp-math",
     "enable-approx-func-fp-math",
 )
+# These decide what code is made, and llc takes them too.
+CODE_FLAGS = (
+    "mcpu", "mattr", "mtriple", "O", "amdhsa-code-object-version", "denormal-fp-math", "denormal-fp-math-f32",
+    "fp-contract",
+)  # fmt: skip
+REPORT_FLAGS = ("print-after-all", "remarks", "time-passes", "stats")
 _LISTS = ("mattr", "link", "run-pass")
 
 
-def parse_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The flags that were given with their values, and the inputs."""
+def parse_flags(arguments: list[str], others: tuple[str, ...] = ()) -> tuple[dict[str, str], list[str]]:
+    """The flags that were given with their values, and the inputs. `others` may be suggested for a wrong one."""
     flags: dict[str, str] = {}
     inputs: list[str] = []
     rest = arguments[::-1]
@@ -65,12 +71,16 @@ def parse_flags(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
             return flags, inputs + rest[::-1]
         if word == "-" or not word.startswith("-"):
             inputs.append(word)
-        else:
-            _read_flag(word, rest, flags)
+        elif not _read_flag(word, rest, flags):
+            raise unknown_flag(word, [*others, *("-" + name for name in FLAGS)])
     return flags, inputs
 
 
-def _read_flag(word: str, rest: list[str], flags: dict[str, str]) -> None:
+def unknown_flag(word: str, known: list[str]) -> UsageError:
+    return UsageError(f"unknown flag '{word}'{did_you_mean(word.partition('=')[0], known)}")
+
+
+def _read_flag(word: str, rest: list[str], flags: dict[str, str]) -> bool:
     if word[1] in "Oj" and word[2:].isdigit():
         word = f"{word[:2]}={word[2:]}"
     name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
@@ -84,8 +94,7 @@ def _read_flag(word: str, rest: list[str], flags: dict[str, str]) -> None:
                 raise UsageError(f"-{name} needs a value: {shape}")
             value = rest.pop()
         _set_flag(name, value, flags)
-    elif name not in _WITHOUT_EFFECT:
-        raise UsageError(f"unknown flag '{word}'{did_you_mean('-' + name, ['-' + known for known in FLAGS])}")
+    return name in FLAGS or name in _UNUSED_PERMISSIONS or name in _WITHOUT_EFFECT
 
 
 def _set_flag(name: str, value: str, flags: dict[str, str]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import multiprocessing
 import os
 from collections import Counter
@@ -11,7 +10,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from textwrap import indent
 
-from wavec.cli.console import show_progress
+from wavec.cli.console import WRONG_CODE, show_progress
+from wavec.cli.parser import Parser
 from wavec.errors import UsageError
 from wavec.rules.catalogue import ALL_RULES, FAMILIES
 from wavec.rules.language import Rule
@@ -21,12 +21,11 @@ from wavec.verify.prove.division import METHODS, Method
 from wavec.verify.prove.maths import FLOAT_METHODS
 
 _CLAIMS: list[Rule | Method] = [*ALL_RULES, *METHODS, *FLOAT_METHODS]
-_FAULT_FOUND = 3
 _RULES_PER_PROCESS = 20  # fewer do not pay for starting one
 
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_args(arguments)
+    options = _parser().read(arguments)
     chosen = _chosen(options.names)
     counts: Counter[str] = Counter()
     failed = False
@@ -40,11 +39,11 @@ def main(arguments: list[str]) -> int:
         failed |= not verdict.passed
         show_progress(counts.total(), len(chosen))
     print(", ".join(f"{count} {status}" for status, count in counts.most_common()))
-    return _FAULT_FOUND if failed else 0
+    return WRONG_CODE if failed else 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("wavec prove", description="Prove rules with z3, and run an example of each.")
+def _parser() -> Parser:
+    parser = Parser("prove", "Prove rules with z3, and run an example of each.")
     parser.add_argument("names", nargs="*", metavar="NAME", help="a rule, a family, or a pattern such as 'fuse-*'")
     parser.add_argument("--thorough", action="store_true", help="more widths and denormal modes; run on every chip")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count() or 1, help="processes to use")

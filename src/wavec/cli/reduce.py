@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import argparse
 import shlex
 import subprocess
 import sys
 from functools import partial
 
 from wavec.api import Compilation
-from wavec.cli.check import COMPILE_FLAGS, new_parser, parse_arguments, request_of
-from wavec.cli.compile import make_options
-from wavec.cli.console import display_name, write_output
+from wavec.cli.check import new_parser, request_of
+from wavec.cli.compile import make_options, read_source
+from wavec.cli.console import write_output
+from wavec.cli.llc_flags import CODE_FLAGS
+from wavec.cli.parser import Parser
 from wavec.errors import Error, UsageError
 from wavec.reader import read_module
 from wavec.verify.fuzz import Compiler, find_failure
 from wavec.verify.reduce import reduce_failure
 
-_MEANINGFUL_FLAGS = ("mcpu", "mattr", "mtriple", "O", "denormal-fp-math", "denormal-fp-math-f32", "fp-contract")
-
 
 def main(arguments: list[str]) -> int:
     parser = new_parser("reduce", "Shrink a file while wavec crashes on it, refuses it or compiles it wrongly.")
-    parser.epilog = COMPILE_FLAGS
     parser.add_argument("-o", default="-", metavar="PATH", help="default: standard output")
     add_compiler_flag(parser)
-    given, path, text, flags = parse_arguments(parser, arguments)
+    given, flags, path = parser.read_with_file(arguments)
+    text, name, flags = read_source(path, flags)
     options = make_options(flags)
-    with Compilation(text, options, display_name(path)):
+    with Compilation(text, options, name):
         read_module(text)
     judge = partial(
         find_failure, options=options, request=request_of(given), compiler=other_compiler(given.compiler, flags)
@@ -41,13 +40,13 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def add_compiler_flag(parser: argparse.ArgumentParser) -> None:
+def add_compiler_flag(parser: Parser) -> None:
     parser.add_argument("--compiler", metavar="COMMAND", help="judge this llc-style command instead of wavec")
 
 
 def other_compiler(command: str | None, flags: dict[str, str]) -> Compiler | None:
     """The command gets the flags that decide what the code must do."""
-    passed_on = [f"-{name}={value}" for name, value in flags.items() if name in _MEANINGFUL_FLAGS and value]
+    passed_on = [f"-{name}={value}" for name, value in flags.items() if name in CODE_FLAGS and value]
     return partial(_run_compiler, [*shlex.split(command), *passed_on]) if command else None
 
 

@@ -3,35 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import io
-import math
-from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 
 import wavec
 from wavec.bitcode import as_text
-from wavec.cli.console import display_name, read_input, write_output
+from wavec.cli.console import display_name, read_input
+from wavec.cli.launch_words import ARGUMENT_FORMS, kind_of, load_array, parse_shape, parse_value, save_array
+from wavec.cli.parser import Parser
 from wavec.emit.elf_reader import read_elf, read_metadata
-from wavec.errors import Error, LaunchError, UsageError
+from wavec.errors import LaunchError, UsageError
 from wavec.ir.module import Function, Module
 from wavec.ir.types import FLOAT, INTEGER
 from wavec.isa.chips import chip_for_elf_flags, find_chip
 from wavec.reader import read_module
 
-_TYPES = {f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iuf" for bits in (16, 32, 64)}
-_TYPES |= {"i8": np.dtype(np.int8), "u8": np.dtype(np.uint8)}
-_ARGUMENTS = """arguments of the kernel:
-  x.npy           a buffer; the file is rewritten if the kernel changes it
-  f32[4,64]       a buffer of zeros, which is printed afterwards
-  7, -1, 2.5      an integer or a float of the size that the kernel declares
-  u8:7, f16:2.5   a number of that type: i8 to i64, u8 to u64, f16 to f64
-  lds:1024        so many bytes of LDS, for a pointer to it"""
-
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_intermixed_args(arguments)
+    options = _parser().read(arguments)
     code = read_input(options.file)
     module = Module()
     if not code.startswith(b"\x7fELF"):
@@ -56,7 +45,7 @@ def main(arguments: list[str]) -> int:
     )
     for path, array in buffers.items():
         if array.tobytes() != files[path].tobytes():
-            _save(path, array)
+            save_array(path, array)
     for index, (word, value) in enumerate(zip(options.arguments, values)):
         if isinstance(value, np.ndarray) and word not in buffers:
             print(f"argument {index}:\n{value}")
@@ -66,13 +55,9 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "wavec run",
-        description="Launch a kernel on the emulator.",
-        epilog=_ARGUMENTS,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+def _parser() -> Parser:
+    parser = Parser("run", "Launch a kernel on the emulator.", epilog=ARGUMENT_FORMS)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("file", help="an object or code object from any compiler, or LLVM IR")
     parser.add_argument("arguments", nargs="*", default=[])
     parser.add_argument("--kernel", help="needed if the file has several")
@@ -89,13 +74,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def parse_shape(text: str) -> tuple[int, ...]:
-    try:
-        return tuple(int(size) for size in text.split(","))
-    except ValueError:
-        raise UsageError(f"'{text}' is not a shape such as 64 or 16,4") from None
-
-
 def _check_chip(code: bytes, mcpu: str, features: str) -> None:
     own = chip_for_elf_flags(read_elf(code).flags).name
     if features or find_chip(mcpu).name != own:
@@ -104,9 +82,9 @@ def _check_chip(code: bytes, mcpu: str, features: str) -> None:
 
 def _check_numbers(kernel: Function, words: list[str]) -> None:
     """Only IR says which arguments are floats. A number with a type before it is taken for its bits."""
-    for index, (argument, word) in enumerate(zip(kernel.arguments, words)):
+    for index, (argument, word) in enumerate(zip(kernel.arguments, map(str.strip, words))):
         kind, is_plain = argument.type.kind, ":" not in word and not word.endswith(("]", ".npy"))
-        if is_plain and kind in (INTEGER, FLOAT) and (_kind_of(word) == "f") != (kind == FLOAT):
+        if is_plain and kind in (INTEGER, FLOAT) and (kind_of(word) == "f") != (kind == FLOAT):
             example = "2.0" if kind == FLOAT else "2"
             raise LaunchError(f"argument {index} is of type {argument.type.name}, such as {example}, not '{word}'")
 
@@ -118,44 +96,3 @@ def _declared_sizes(code: bytes) -> dict[str, list[int]]:
         return {str(each[".name"]): [int(argument[".size"]) for argument in each.get(".args", [])] for each in kernels}
     except (KeyError, TypeError, ValueError, AttributeError):
         raise LaunchError("damaged code object: the metadata does not describe its kernels") from None
-
-
-def load_array(path: str) -> np.ndarray[Any, Any]:
-    try:
-        return np.lib.format.read_array(io.BytesIO(read_input(path)))
-    except (ValueError, TokenError) as error:
-        raise Error(f"{path} is not an array in the .npy format: {error}") from None
-
-
-def _save(path: str, array: np.ndarray[Any, Any]) -> None:
-    content = io.BytesIO()
-    np.save(content, array)
-    write_output(path, content.getvalue())
-
-
-def parse_value(word: str, size: int) -> object:
-    prefix, _, number = word.rpartition(":")
-    try:
-        if word.endswith("]"):
-            element, _, shape = word[:-1].partition("[")
-            return np.zeros(parse_shape(shape), _TYPES[element])
-        if prefix == "lds":
-            return wavec.LocalMemory(int(number, 0))
-        return _number(number, _TYPES[prefix or f"{_kind_of(number)}{8 * size}"])
-    except (KeyError, ValueError):
-        raise UsageError(f"'{word}' is none of the {_ARGUMENTS}") from None
-
-
-def _kind_of(number: str) -> str:
-    try:
-        return "i" if int(number, 0) < 0 else "u"
-    except ValueError:
-        return "f"
-
-
-def _number(text: str, dtype: np.dtype[Any]) -> object:
-    value = float(text) if dtype.kind == "f" else int(text, 0)
-    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    if not int(limits.min) <= value <= int(limits.max) and (isinstance(value, int) or math.isfinite(value)):
-        raise LaunchError(f"{text} does not fit in {dtype}")
-    return dtype.type(value)

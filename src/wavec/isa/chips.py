@@ -287,6 +287,9 @@ def find_chip(mcpu: str, features: str = "") -> Chip:
 
 def _make_chip(mcpu: str, features: str) -> Chip:
     parts = (mcpu or "generic").split(":")
+    for part in parts[1:]:
+        if part not in ("xnack+", "xnack-", "sramecc+", "sramecc-"):
+            raise UsageError(f"a target id takes xnack or sramecc with + or - after it, not '{part}'")
     switches = _read_switches(",".join([part[-1:] + part[:-1] for part in parts[1:]] + [features]))
     for row in processor_rows():
         if parts[0] == row[0] or parts[0] in row[4:]:

@@ -9,15 +9,13 @@ from math import prod
 from numbers import Integral
 
 from wavec import emulator
-from wavec.api import Compilation, compile_text, declared_processor
+from wavec.api import Compilation, compile_text, prepare
 from wavec.emit.elf import ElfFile
 from wavec.emit.elf_reader import read_elf
 from wavec.errors import UsageError
 from wavec.ir.module import Function, Module
-from wavec.isa.chips import find_chip
 from wavec.options import Options
 from wavec.program import Program
-from wavec.quoting import to_bytes
 from wavec.reader import read_module
 from wavec.suggest import did_you_mean
 from wavec.target import Target
@@ -68,10 +66,10 @@ def check(
     file_name: str = "<input>",
 ) -> Report:
     """Compare the IR's meaning with wavec's code for it, or with the object `against`. See docs/check.md."""
-    text = to_bytes(source) if isinstance(source, str) else source
-    options = Options(find_chip(mcpu or declared_processor(text), features))
-    options.opt_level, options.triple, options.fp_contract = opt_level, triple, fp_contract
-    options.denormal_fp_math, options.denormal_fp_math_f32 = denormal_fp_math, denormal_fp_math_f32
+    modes = {"denormal_fp_math": denormal_fp_math, "denormal_fp_math_f32": denormal_fp_math_f32}
+    text, options, file_name = prepare(
+        source, mcpu, features, (), file_name, opt_level=opt_level, triple=triple, fp_contract=fp_contract, **modes
+    )
     code = against.object() if isinstance(against, Program) else against
     return check_text(text, options, make_request(grid, block, seed, trials, args, function), code, file_name)
 
