@@ -11,6 +11,8 @@ LDS_0 = "v0 = ds_load_b32 v8"
 LDS_1 = "v1 = ds_load_b32 v8"
 SCALAR = "s0 = s_load_b32 s[4:5], off"
 FLAT = "v0 = flat_load_b32 v[8:9], off"
+RAY = "v[0:3] = image_bvh_intersect_ray v[16:26], s[0:3], off .dmask=15"
+SIGNAL = "s_barrier_signal_isfirst 0xffffffff"
 USE = "v2 = v_not_b32 v0"
 
 NEEDED = {
@@ -75,6 +77,29 @@ NEEDED = {
         "vcc_lo = s_mov_b32 1|s_cbranch_vccnz bb1|bb1:",
         ["s_mov_b64 vcc, vcc > s_cbranch_vccnz"],
     ),
+    "rays have a counter of their own": (
+        "gfx1201",
+        f"{RAY}|{LOAD_1.replace('v1', 'v4')}|{USE}",
+        ["s_wait_bvhcnt 0x0 > v_not_b32"],
+    ),
+    "a load can overtake a ray": ("gfx1030", f"{RAY}|{LOAD_0}", ["s_waitcnt vmcnt(0) > global_load_b32"]),
+    "a message can overtake a reply": (
+        "gfx1100",
+        "s0 = s_sendmsg_rtn_b32 0x83|s_sendmsg 1|s1 = s_not_b32 s0",
+        ["s_waitcnt lgkmcnt(0) > s_not_b32"],
+    ),
+    "a barrier's state comes late": (
+        "gfx1201",
+        "s0 = s_get_barrier_state 0xffffffff|s1 = s_not_b32 s0",
+        ["s_wait_kmcnt 0x0 > s_not_b32"],
+    ),
+    "so does its flag": ("gfx1201", f"{SIGNAL}|s0 = s_cselect_b32 1, 0", ["s_wait_kmcnt 0x0 > s_cselect_b32"]),
+    "which would spoil a later one": ("gfx1201", f"{SIGNAL}|s_cmp_eq_u32 s0, 0", ["s_wait_kmcnt 0x0 > s_cmp_eq_u32"]),
+    "primitives can overtake positions": (
+        "gfx1100",
+        "exp v0, v0, v0, v0 .target=12|exp v1, off, off, off .target=20|v0 = v_mov_b32 1",
+        ["s_waitcnt expcnt(0) > v_mov_b32"],
+    ),
     "a scalar load spoils vccz": (
         "gfx700",
         f"{SCALAR}|vcc = s_mov_b64 s[8:9]|s_cbranch_vccnz bb1|bb1:",
@@ -100,6 +125,7 @@ def test_the_weakest_wait_is_added_and_satisfies_the_check(case):
         ("gfx900", f"{STORE}|v7 = v_mov_b32 1"),
         ("gfx942", f"{STORE}|s_barrier"),
         ("gfx942", f"{SCALAR}|s[2:3] = s_mov_b64 0:2"),
+        ("gfx1201", f"{SIGNAL}|s_barrier_wait 0xffff|s0 = s_cselect_b32 1, 0"),
         ("gfx1100", f"{LOAD_0}|p_wait offset=6"),
     ],
 )
@@ -118,6 +144,11 @@ def test_no_wait_where_none_is_needed(mcpu, text):
 def test_a_fence_waits_for_what_it_names(mcpu, expected):
     function = parsed(mcpu, f"{STORE}|{LOAD_1}|{LDS_0}|p_wait offset=6|s_endpgm")
     assert added_by(insert_waits, function) == [f"{wait} > s_endpgm" for wait in expected]
+
+
+def test_a_wait_is_not_shared_with_one_that_comes_before_its_access():
+    function = parsed("gfx1201", "|".join([f"{STORE} cache=24"] * 3 + ["s_endpgm"]))
+    assert added_by(insert_waits, function) == ["s_wait_storecnt 0x0 > global_store_b32"] * 2
 
 
 def test_a_callable_function_keeps_to_the_convention():

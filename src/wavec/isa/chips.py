@@ -40,6 +40,9 @@ class Chip:
         self.level = level  # 600, 700, 800, 810, 900..950 (gfx90a is 910), 1010..1030, 1100, 1150, 1200
         self.generation = generation
         self.is_generic = self.name.endswith("-generic")  # needs code object version 6
+        # Code for a generic processor has to allow for the errata of all that it runs on.
+        self.runs_on_gfx950 = level == 950 or level == 940
+        self.runs_on_gfx1150 = level == 1150 or (level == 1100 and self.is_generic)
         self.switches = switches  # the -mattr features that were given
         self.features = ",".join([("+" if on else "-") + feature for feature, on in switches.items()])
         cdna2, cdna3 = 910 <= level < 1000, 940 <= level < 1000
@@ -75,6 +78,7 @@ class Chip:
         self.has_half_rate_64 = "half-rate-64" in traits
         self.has_frexp_bug = generation == 6  # the mantissa of an infinity is NaN
         self.has_div_scale_bug = generation == 6  # the flag of v_div_scale_f64 cannot be trusted
+        self.has_fp8_widening_bug = level == 942  # v_cvt_f32_fp8 and _bf8 need SDWA even for byte 0
         self.has_narrow_sine_range = generation < 9  # v_sin and v_cos take at most 256 turns
         self.has_add_no_carry = generation >= 9
         self.has_integer_clamp = generation >= 8
@@ -89,6 +93,9 @@ class Chip:
         self.has_null_register = generation >= 10
         self.has_movrel = generation != 9
         self.has_vgpr_index_mode = generation == 8 or generation == 9
+        # A pair that reads two even or two odd VGPRs through one port may not wait until both are written.
+        self.has_dual_issue_interlock_bug = generation == 11
+        self.issues_valu_twice = generation >= 10 and self.wave_size == 64  # once for each half of the wave
         self.has_cmpx_errata = 1010 <= level < 1030
         self.has_sgpr_forwarding_bug = generation == 12  # a write to a pair that the VALU has read needs a wait
         self.valu_reads_scc = 9 <= generation <= 10  # as a source operand

@@ -11,20 +11,20 @@ from wavec.isa.operands import REGISTER_COUNT, Operand
 from wavec.isa.wait_rules.counters import EXP
 from wavec.native import Final, final
 
-VECTOR: Final = 0  # loads; before gfx10 stores too, and before gfx12 samples
+VECTOR: Final = 0  # loads; before gfx10 stores too, and before gfx12 samples and rays
 VECTOR_STORES: Final = 1
 SAMPLES: Final = 2
-LOCAL: Final = 3
-GLOBAL_SHARE: Final = 4
-PARAMETER_LOADS: Final = 5
-SCALAR: Final = 6
-MESSAGES: Final = 7
+RAYS: Final = 3
+LOCAL: Final = 4
+GLOBAL_SHARE: Final = 5
+PARAMETER_LOADS: Final = 6
+SCALAR: Final = 7  # loads, and all else on their counter that keeps no order
+REPLIES: Final = 8  # to messages
+BARRIER_FLAG: Final = 9  # the SCC of s_barrier_signal_isfirst
 # The queues from here on still have to read their registers, so they forbid only writes.
-STORE_DATA: Final = 8
-GLOBAL_SHARE_DATA: Final = 9
-COLOUR_EXPORTS: Final = 10
-POSITION_EXPORTS: Final = 11
-PARAMETER_EXPORTS: Final = 12
+STORE_DATA: Final = 10
+GLOBAL_SHARE_DATA: Final = 11
+EXPORTS: Final = 12  # and one more for each further family of targets
 
 # What an access does. These are tracked like registers, so that a fence can ask for the latest of a sort.
 READS_MEMORY: Final = REGISTER_COUNT
@@ -41,6 +41,7 @@ READS_CLASS: Final = REGISTER_COUNT + 8  # the same by alias class, which is add
 NO_ROUTE: Final = 0
 PLAIN_ROUTE: Final = 1
 SAMPLER_ROUTE: Final = 2
+RAY_ROUTE: Final = 3
 
 _LONG_AGO: Final = -1 << 30
 

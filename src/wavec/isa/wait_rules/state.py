@@ -5,16 +5,17 @@ from __future__ import annotations
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import MAY_ALIAS, READ_ONLY, Instruction
-from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, VCC, Operand, physical
+from wavec.isa.operands import FIRST_VGPR, NO_WORDS, NULL, SCC, VCC, Operand, physical
 from wavec.isa.queries import branches_on_vcc, is_parameter_load, uses_gds, writes_exec
 from wavec.isa.wait_rules import counters, queues
-from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, SAMPLER_ROUTE, Access, Queue
+from wavec.isa.wait_rules.queues import NO_ROUTE, PLAIN_ROUTE, RAY_ROUTE, SAMPLER_ROUTE, Access, Queue
 from wavec.native import Final, final
 
 _SYSTEM_SCOPE: Final = 3
 _GEOMETRY_DONE: Final = 3  # a message of s_sendmsg
-_FIRST_POSITION_TARGET: Final = 12
-_FIRST_PARAMETER_TARGET: Final = 32
+# Exports keep their order within a family of targets. After the colours, families start at these:
+_FAMILIES: Final = [8, 12, 20, 21, 32]  # depth, positions, primitives, dual-source blending, parameters
+_FAMILIES_OF_LLVM: Final = [12, 32]
 
 
 def _counter_of(kind: int, chip: Chip) -> int:
@@ -26,6 +27,8 @@ def _counter_of(kind: int, chip: Chip) -> int:
         return counters.STORE
     if kind == queues.SAMPLES:
         return counters.SAMPLE
+    if kind == queues.RAYS:
+        return counters.BVH
     return counters.KM if kind >= queues.SCALAR and chip.has_split_counters else counters.DS
 
 
@@ -36,6 +39,10 @@ def _uses_sampler(instruction: Instruction) -> bool:
     )
 
 
+def _traces_ray(instruction: Instruction) -> bool:
+    return instruction.opcode.unit == op.IMAGE and instruction.opcode.name.startswith("image_bvh")
+
+
 def _vector_sources(instruction: Instruction, start: int) -> list[Operand]:
     return [source for source in instruction.srcs[start:] if source.register >= FIRST_VGPR]
 
@@ -44,6 +51,7 @@ def _vector_sources(instruction: Instruction, start: int) -> list[Operand]:
 class WaitState:
     """`cautious` is for code that is being compiled. It assumes the worst of what machine code does not show:
     which flat accesses reach LDS, which LDS a load straight into LDS fills, and which scalar loads a store overwrites.
+    It also keeps to rules that LLVM's code breaks.
     """
 
     def __init__(self, chip: Chip, cautious: bool) -> None:
@@ -151,6 +159,8 @@ class WaitState:
 
     def _latest_conflict(self, queue: Queue, instruction: Instruction, latest: Access | None) -> Access | None:
         flags = instruction.opcode.flags
+        if queue.kind == queues.BARRIER_FLAG and flags & (op.READS_SCC | op.WRITES_SCC):
+            return queue.holder(SCC)
         if queue.kind < queues.STORE_DATA:
             for index, source in enumerate(instruction.srcs):
                 held = 0 <= source.register < queue.high and source.register + source.size > queue.low
@@ -188,8 +198,9 @@ class WaitState:
         if self.chip.has_split_counters:
             return NO_ROUTE
         if _uses_sampler(instruction):
-            return NO_ROUTE if self.chip.level == 1150 else SAMPLER_ROUTE  # gfx11.5 has a short cut for some samples
-        return PLAIN_ROUTE
+            short_cut = self.chip.level == 1150 or (self.cautious and self.chip.runs_on_gfx1150)  # for some samples
+            return NO_ROUTE if short_cut else SAMPLER_ROUTE
+        return RAY_ROUTE if _traces_ray(instruction) else PLAIN_ROUTE
 
     def _may_reach_lds(self, instruction: Instruction) -> bool:
         """gfx7 and gfx8 use flat instructions for global memory too."""
@@ -238,9 +249,8 @@ class WaitState:
         unit = instruction.opcode.unit
         if unit > op.VALU:
             self._issue(instruction)
-        elif unit != op.VALU and instruction.opcode.flags & op.SIDE_EFFECT:
-            if instruction.opcode.name.startswith("s_sendmsg"):
-                self._queue(queues.MESSAGES).issue(instruction, queues.SENDS_DATA, instruction.defs, NO_ROUTE)
+        elif unit == op.CONTROL and instruction.opcode.flags & op.SIDE_EFFECT:
+            self._issue_control(instruction)
         if self.chip.generation < 10:
             self._track_vccz(instruction)
 
@@ -262,6 +272,16 @@ class WaitState:
         self.queues.append(Queue(kind, counter, counters.ceiling(counter, self.chip) - 1))
         return self.queues[-1]
 
+    def _issue_control(self, instruction: Instruction) -> None:
+        name = instruction.opcode.name
+        if name.startswith("s_sendmsg") or name == "s_get_barrier_state":
+            kind = queues.REPLIES if name.startswith("s_sendmsg_rtn") else queues.SCALAR
+            self._queue(kind).issue(instruction, queues.SENDS_DATA, instruction.defs, NO_ROUTE)
+        elif name == "s_barrier_signal_isfirst":
+            self._queue(queues.BARRIER_FLAG).issue(instruction, queues.SENDS_DATA, [physical(SCC)], NO_ROUTE)
+        elif name == "s_barrier_wait":  # the barrier completes only after the answer to this wave's signal
+            self.queues = [queue for queue in self.queues if queue.kind != queues.BARRIER_FLAG]
+
     def _issue(self, instruction: Instruction) -> None:
         unit, results = instruction.opcode.unit, instruction.defs
         if unit == op.SMEM:
@@ -274,7 +294,8 @@ class WaitState:
                     queue.holds[queues.READS_CLASS + max(instruction.alias, MAY_ALIAS)] = access
         elif unit == op.EXPORT:
             target = instruction.field("target")
-            kind = queues.COLOUR_EXPORTS + (target >= _FIRST_POSITION_TARGET) + (target >= _FIRST_PARAMETER_TARGET)
+            families = _FAMILIES if self.cautious else _FAMILIES_OF_LLVM
+            kind = queues.EXPORTS + len([first for first in families if first <= target])
             self._queue(kind).issue(instruction, queues.SENDS_DATA, instruction.srcs, NO_ROUTE)
         elif unit != op.LDS:
             self._issue_vector_memory(instruction)
@@ -301,6 +322,8 @@ class WaitState:
             kind = queues.VECTOR_STORES
         elif chip.has_split_counters and _uses_sampler(instruction):
             kind = queues.SAMPLES
+        elif chip.has_split_counters and _traces_ray(instruction):
+            kind = queues.RAYS
         queue = self._queue(kind)
         access = queue.issue(instruction, effect, results, self._route(instruction))
         if effect == queues.FILLS_LDS:
