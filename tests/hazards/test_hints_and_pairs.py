@@ -30,6 +30,8 @@ STORES = "global_store_b32 v[8:9], off, v0|global_store_b32 v[8:9], off, v1"
             "global_store_b32 v[8:9], off, v200",
             ["s_nop 0 > s_endpgm", "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS) > s_endpgm"],
         ),
+        ("gfx1150", "shader @main|global_store_b32 v[8:9], off, v200|exp v0, v0, v0, v0 .target=0", []),
+        ("gfx1100", "function @f|global_store_b32 v[8:9], off, v200", []),
         ("gfx1100", "kernel @k frame_size=4|scratch_store_b32 off, off, v200", []),
     ],
 )
@@ -60,6 +62,11 @@ def pairs_in(mcpu, text, features=""):
 def test_pairing_rules(text, pairs):
     assert pairs_in("gfx1100", text) == pairs
     assert pairs_in("gfx1100", text, "+wavefrontsize64") == 0
+
+
+def test_gfx11_reads_an_even_and_an_odd_vgpr_through_each_port():
+    same_parity = "v0 = v_add_f32 v2, v4|v1 = v_mul_f32 v4, v6"
+    assert [pairs_in(mcpu, same_parity) for mcpu in ("gfx1100", "gfx1150", "gfx1201")] == [0, 0, 1]
 
 
 def random_code(seed):

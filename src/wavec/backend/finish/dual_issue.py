@@ -134,7 +134,7 @@ def _fit(first: _Half, second: _Half) -> bool:
     """The rules that no order of sources or halves can change."""
     if not (first.instruction.defs[0].register ^ second.instruction.defs[0].register) & 1:
         return False
-    if first.port2 != _NONE and second.port2 != _NONE and not (first.port2 ^ second.port2) & 1:
+    if _same_bank(first.port2, second.port2, 2):
         return False
     if first.literal != _NONE and second.literal != _NONE and first.literal != second.literal:
         return False
@@ -189,8 +189,9 @@ def _pair(first: _Half, second: _Half, chip: Chip) -> Instruction | None:
 def _banks_clash(one: _Half, other: _Half, chip: Chip) -> bool:
     if one.is_move and other.is_move and chip.generation >= 12:  # the second move reads through port 2
         return False
-    return _same_bank(one.port0, other.port0) or _same_bank(one.port1, other.port1)
+    banks = 2 if chip.has_dual_issue_interlock_bug else 4
+    return _same_bank(one.port0, other.port0, banks) or _same_bank(one.port1, other.port1, banks)
 
 
-def _same_bank(one: int, other: int) -> bool:
-    return one != _NONE and other != _NONE and (one ^ other) & 3 == 0
+def _same_bank(one: int, other: int, banks: int) -> bool:
+    return one != _NONE and other != _NONE and (one ^ other) & banks - 1 == 0

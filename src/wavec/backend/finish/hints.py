@@ -12,7 +12,7 @@ from wavec.isa.operands import FIRST_AGPR, Operand, immediate
 from wavec.isa.queries import sources_of
 from wavec.isa.wait_rules.counters import control
 from wavec.mir.flow import falls_through
-from wavec.mir.function import MachineFunction
+from wavec.mir.function import CALLABLE, MachineFunction
 from wavec.native import Final, final
 
 _RELEASE_VGPRS: Final = 3  # a message of s_sendmsg
@@ -163,17 +163,23 @@ class _Delays:
 
 
 def _gains_by_releasing_vgprs(function: MachineFunction) -> bool:
-    """A wave that only waits for its last stores can hand its VGPRs on, unless a store may go to scratch."""
+    """A wave that only waits for its last stores can hand its VGPRs on, unless a store may go to scratch.
+
+    One that exports keeps them, since exports read their VGPRs late.
+    """
     chip = function.chip
-    if function.frame_size or function.callees or function.dynamic_stack:
+    if function.kind == CALLABLE or function.frame_size or function.callees or function.dynamic_stack:
         return False
     if chip.waves_for_vgprs(function.vgprs) == chip.max_waves:
         return False
+    stores = False
     for block in function.blocks:
         for instruction in block.instructions:
+            if instruction.opcode.unit == op.EXPORT:
+                return False
             if instruction.opcode.unit >= op.FLAT and instruction.opcode.flags & op.STORES:
-                return True
-    return False
+                stores = True
+    return stores
 
 
 def _release_vgprs(function: MachineFunction) -> None:
