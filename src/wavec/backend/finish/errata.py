@@ -6,11 +6,11 @@ from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules.marks import VM_VSRC
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import FIRST_VGPR, VGPR, Operand, physical
+from wavec.isa.operands import FIRST_VGPR, VGPR, Operand, immediate, physical
 from wavec.isa.queries import is_parameter_load
 from wavec.isa.wait_rules import counters
 from wavec.isa.wait_rules.counters import control
-from wavec.mir.function import SHADER, MachineFunction
+from wavec.mir.function import KERNEL, SHADER, MachineFunction
 from wavec.native import Final
 
 _WIDE_SHIFTS: Final = ("v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64")
@@ -20,10 +20,12 @@ _NORMAL_PRIORITY: Final = 2
 def avoid_errata(function: MachineFunction) -> None:
     if function.chip.level == 910 and function.vgprs % 8 == 0:
         _move_shift_amounts(function)
-    if function.chip.generation == 11 and function.kind == SHADER:
+    if function.chip.generation == 11 and function.kind != KERNEL:
         _guard_parameter_loads(function)
-    if function.chip.level == 1150 and function.kind == SHADER:
+    if function.chip.runs_on_gfx1150 and function.kind != KERNEL:
         _yield_after_exports(function)
+    if function.chip.generation >= 12:
+        _guard_wave_controls(function)
 
 
 def _move_shift_amounts(function: MachineFunction) -> None:
@@ -63,7 +65,7 @@ def _guard_parameter_loads(function: MachineFunction) -> None:
     """On gfx11 they can overwrite a VGPR that a memory instruction has yet to read, unless the VALU ran since."""
     for block in function.blocks:
         out: list[Instruction] = []
-        unread = block is not function.blocks[0]
+        unread = block is not function.blocks[0] or function.kind != SHADER
         for instruction in block.instructions:
             unit = instruction.opcode.unit
             if is_parameter_load(instruction):
@@ -74,6 +76,22 @@ def _guard_parameter_loads(function: MachineFunction) -> None:
                 unread = unit != op.VALU and unit != op.EXPORT
             out.append(instruction)
         block.instructions = out
+
+
+def _guard_wave_controls(function: MachineFunction) -> None:
+    """On gfx12, s_getreg misses a change of state just before it, and a lone wave skips its barrier's signal."""
+    chip = function.chip
+    for block in function.blocks:
+        code = block.instructions
+        for index in range(len(code) - 1, -1, -1):
+            if code[index].opcode.unit != op.CONTROL:
+                continue
+            name, position = code[index].opcode.name, code[index].position
+            if name == "s_barrier_signal_isfirst":  # a wave that skips it is the first
+                code.insert(index, Instruction(chip.opcode("s_cmp_eq_u32"), [], [immediate(0)] * 2, position))
+            elif name == "s_setprio" or name == "s_sethalt":
+                if index + 1 == len(code) or code[index + 1].opcode.name == "s_getreg_b32":
+                    code.insert(index + 1, control(chip, "s_nop", 0, position))
 
 
 def _yield_after_exports(function: MachineFunction) -> None:
@@ -88,7 +106,7 @@ def _yield_after_exports(function: MachineFunction) -> None:
                 out += _pause(chip, after is not None and after.name == "s_endpgm", instruction.position)
                 exports = True
         block.instructions = out
-    if exports:
+    if function.kind == SHADER and (exports or function.callees):
         function.blocks[0].instructions.insert(0, control(chip, "s_setprio", _NORMAL_PRIORITY, function.position))
 
 

@@ -18,7 +18,7 @@ from wavec.isa.operands import EXEC, FIRST_VGPR, NULL, SYMBOL, VCC, immediate, p
 from wavec.isa.queries import is_call
 from wavec.isa.wait_rules import counters
 from wavec.mir.flow import Flow
-from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
+from wavec.mir.function import CALLABLE, SHADER, MachineBlock, MachineFunction
 from wavec.native import Final, final
 
 _FIX_SIZE: Final = 4  # in bytes, of every fix
@@ -35,7 +35,10 @@ def fix_hazards(function: MachineFunction) -> None:
     flow = Flow(function.blocks, start)
     rewritten = [block.instructions for block in function.blocks]
     while flow.advance():
-        rewritten[flow.index] = _Visit(flow).run(function.blocks[flow.index])
+        visit = _Visit(flow)
+        rewritten[flow.index] = visit.run(function.blocks[flow.index])
+        if function.kind == SHADER and flow.runs_off_the_end():
+            visit.enter_epilogue(function.position)
     for block, instructions in zip(function.blocks, rewritten):
         block.instructions = instructions
 
@@ -69,6 +72,15 @@ class _Visit:
                 state.meet_unknown_code()
         self.flow.finish(state)
         return self.out
+
+    def enter_epilogue(self, position: int) -> None:
+        """Nothing is known of the code that a driver puts after a shader, so it is like a jump."""
+        chip = self.state.rules.chip
+        jump = Instruction(chip.opcode("s_setpc_b64"), [], [], position)
+        need = self.state.need(jump, t.JUMP)
+        while need is not None:
+            self._add_fix(_fix_for(need, jump, chip))
+            need = self.state.need(jump, t.JUMP)
 
     def _fill_wait_state(self, at_risk: Instruction, coming: list[Instruction]) -> bool:
         """Issues a later instruction in place of a nop. `coming` has the next instruction last."""

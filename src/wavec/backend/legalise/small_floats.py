@@ -29,7 +29,7 @@ def _widen(b: Lowering, call: Value, args: list[Value]) -> Value:
     template, part, is_pair = b.instruction(_name(b, call)), args[1].imm & 3, ".pk." in call.text
     if not template.opcode.flags & HAS_SDWA:
         template.op_sel = part
-    elif part:
+    elif part or (b.chip.has_fp8_widening_bug and not is_pair):
         template.fields = {"src0_sel": part + (_FIRST_WORD_SELECTOR if is_pair else 0)}
     return issue_as(b, template, call.type, args[:1])
 

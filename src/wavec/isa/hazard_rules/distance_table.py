@@ -28,6 +28,9 @@ DGEMM_ISSUED: Final = 1 << 18
 DELAYED: Final = 1 << 19  # a VALU write that the matrix instruction after it holds up
 INTERPOLATED: Final = 1 << 20
 NOT_DOT: Final = 1 << 21  # VALU_VGPR, but by no dot product
+OFFSET_STORE: Final = 1 << 22  # WIDE_STORE, but slowed by an SGPR offset
+PACKED_BYTES: Final = 1 << 23
+SET_VSKIP: Final = 1 << 24
 MFMA: Final = XDL | SGEMM | DGEMM_4X4 | DGEMM_16X16
 
 # Where the second instruction has the marked register.
@@ -39,6 +42,7 @@ SAME_ADDEND: Final = 1 << 4  # an MFMA's accumulator that is just the marked reg
 RESULT: Final = 1 << 5
 SAME_RESULT: Final = 1 << 6  # a dot's result after the same dot
 ANYWHERE: Final = 1 << 7  # it need not have it at all
+ZERO_FLAG: Final = 1 << 8  # it reads vccz or execz
 FACTORS: Final = SOURCE_0 | SOURCE_1 | OTHER_SOURCE
 READ: Final = FACTORS | ADDEND | SAME_ADDEND
 WRITTEN: Final = RESULT | SAME_RESULT
@@ -59,6 +63,9 @@ class Distance:
         self.states = [int(number) for number in states.split()]
         self.reason = reason
 
+    def holds_at(self, level: int) -> bool:
+        return self.low <= level <= self.high
+
     def states_after(self, passes: int) -> int:
         return self.states[min(len(self.states) - 1, (passes > 2) + (passes > 4) + (passes > 8))]
 
@@ -75,9 +82,11 @@ def general_distances() -> list[Distance]:
         d("600-999", VALU_VCC, t.DIV_FMAS, ANYWHERE, "4", "v_div_fmas reads a VCC that the VALU wrote"),
         d("800-999", VALU_VGPR, t.DPP, READ, "2", "DPP reads a VGPR that the VALU wrote"),
         d("800-999", VALU_EXEC, t.DPP, ANYWHERE, "5", "DPP runs under an exec that the VALU wrote"),
+        d("600-999", VALU_VCC | VALU_EXEC, t.VALU, ZERO_FLAG, "5", "vccz or execz is read after a VALU write"),
         d("600-999", SET_REGISTER, t.GET_REGISTER, SOURCE_0, "2", "a hardware register is read after being set"),
         d("600-799", SET_REGISTER, t.SET_REGISTER, SOURCE_0, "1", "a hardware register is set twice"),
         d("800-999", SET_REGISTER, t.SET_REGISTER, SOURCE_0, "2", "a hardware register is set twice"),
+        d("800-999", SET_REGISTER, t.TRAP_RETURN, ANYWHERE, "1", "a trap returns after a hardware register is set"),
         d("800-999", SALU_M0, t.SENDS_M0, ANYWHERE, "1", "a message or GDS reads an M0 that the SALU wrote"),
         d("900-999", SALU_M0, t.INDEXES_BY_M0, ANYWHERE, "1", "the index is an M0 that the SALU wrote"),
         d("700-939", WIDE_STORE, vector, WRITTEN, "1", "the data of a wide store is overwritten"),
@@ -94,12 +103,19 @@ def general_distances() -> list[Distance]:
 
 
 def distances_that_llvm_omits() -> list[Distance]:
-    """The manuals or Mesa ask for these. wavec keeps to them; the check does not, since LLVM's code has to pass."""
+    """Other sources ask for these. wavec keeps to them; the check does not, since LLVM's code has to pass."""
+    d, vector = Distance, t.VALU | t.MFMA
     return [
-        Distance("600-799", VALU_SGPR, t.VMEM, READ, "5", "vector memory reads an SGPR that the VALU wrote"),
-        Distance("600-799", SALU_M0, t.SENDS_M0, ANYWHERE, "1", "a message or GDS reads an M0 that the SALU wrote"),
-        Distance("910-999", DOT, t.MFMA, READ | WRITTEN, "3", "a dot product is used"),
-        Distance("900-999", SALU_M0, t.INTERPOLATE, ANYWHERE, "1", "the index is an M0 that the SALU wrote"),
+        d("600-799", VALU_SGPR, t.VMEM, READ, "5", "vector memory reads an SGPR that the VALU wrote"),
+        d("600-799", SALU_M0, t.SENDS_M0, ANYWHERE, "1", "a message or GDS reads an M0 that the SALU wrote"),
+        d("700-999", SALU_SGPR, t.SCALAR_BUFFER, SOURCE_0, "1", "a scalar load's resource comes from the SALU"),
+        d("600-999", SET_VSKIP, vector | t.MEMORY | t.GET_REGISTER, ANYWHERE, "2", "vskip may have changed"),
+        d("900-999", SALU_M0, t.INTERPOLATE, ANYWHERE, "1", "the index is an M0 that the SALU wrote"),
+        d("910-999", DOT, t.MFMA, READ | WRITTEN, "3", "a dot product is used"),
+        d("940-999", OFFSET_STORE, vector, WRITTEN, "1", "the data of a wide store is overwritten"),
+        d("940-999", PACKED_BYTES, t.PACKS_BYTES, WRITTEN, "1", "two conversions fill parts of one VGPR"),
+        d("940-949", SGEMM, t.XDL, ADDEND, "2 4 8 16", "a matrix result is accumulated onto"),
+        d("950", DGEMM_16X16, t.VALU, WRITTEN, "19", "a matrix result is overwritten"),
     ]
 
 

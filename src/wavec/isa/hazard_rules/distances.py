@@ -9,10 +9,12 @@ from wavec.isa.hazard_rules import traits as t
 from wavec.isa.hazard_rules.distance_table import Distance
 from wavec.isa.hazard_rules.marks import WAIT_STATES, Hazard, Mark, Marks, Need
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import EXEC, FIRST_VGPR, M0, REGISTER_COUNT, SGPR, VCC, Operand
+from wavec.isa.operands import EXEC, EXECZ, FIRST_VGPR, M0, REGISTER_COUNT, SGPR, VCC, VCCZ
 from wavec.native import Final, final
 
 _FIRST_HARDWARE_REGISTER: Final = REGISTER_COUNT
+_MODE: Final = _FIRST_HARDWARE_REGISTER + 1
+_VSKIP_BIT: Final = 28  # of MODE
 _STATES_IN_A_JUMP: Final = 2  # the jump, and the first instruction that the other side cannot do without
 
 
@@ -32,7 +34,8 @@ class Distances(Hazard):
     def __init__(self, chip: Chip, cautious: bool) -> None:
         rows = table.general_distances() + (table.matrix_distances() if chip.has_mfma else [])
         rows += table.distances_that_llvm_omits() if cautious else []
-        self.rows = [row for row in rows if row.low <= chip.level <= row.high]
+        newest = 950 if cautious and chip.runs_on_gfx950 else chip.level
+        self.rows = [row for row in rows if row.holds_at(chip.level) or row.holds_at(newest)]
         self.cautious = cautious
         self.delays_writes = t.ACC_READ | t.ACC_WRITE if chip.level == 908 else t.DGEMM
         self.accumulator_write_is_valu = chip.has_unified_registers
@@ -55,6 +58,8 @@ class Distances(Hazard):
             if not mark.kinds & plan.kinds:
                 continue
             where = _where(mark, instruction, traits)
+            if self.cautious and where & table.SAME_ADDEND and mark.kinds & table.MFMA:
+                where |= table.ADDEND if _pace(mark.producer) != _pace(instruction) else 0
             for row in plan.rows:
                 if row.first & mark.kinds and row.where & where:
                     missing = row.states_after(mark.producer.opcode.cost) - marks.age(mark)
@@ -73,14 +78,24 @@ class Distances(Hazard):
             self._step_matrix(marks, instruction, traits)
         elif traits & t.SET_REGISTER:
             self._mark(marks, table.SET_REGISTER, _hardware_register(instruction), 1, instruction)
+            if _sets_vskip(instruction):
+                self._mark(marks, table.SET_VSKIP, 0, 0, instruction)
         elif traits & t.SALU:
+            if not instruction.defs and instruction.opcode.name == "s_setvskip":
+                self._mark(marks, table.SET_VSKIP, 0, 0, instruction)
             for result in instruction.defs:
                 kinds = table.SALU_SGPR | table.SALU_M0 if result.register == M0 else table.SALU_SGPR
                 self._mark(marks, kinds, result.register, result.size, instruction)
         elif traits & t.VMEM and instruction.opcode.flags & op.STORES:
-            data = _exposed_store_data(instruction)
-            if data is not None:
-                self._mark(marks, table.WIDE_STORE, data.register, data.size, instruction)
+            self._step_store(marks, instruction)
+
+    def _step_store(self, marks: Marks, store: Instruction) -> None:
+        unit = store.opcode.unit
+        index = 3 if unit == op.BUFFER or unit == op.IMAGE else 2
+        if index >= len(store.srcs) or store.srcs[index].size <= 2 or (unit == op.IMAGE and not store.field("r128")):
+            return
+        kinds = table.OFFSET_STORE if unit == op.BUFFER and store.srcs[2].bank == SGPR else table.WIDE_STORE
+        self._mark(marks, kinds, store.srcs[index].register, store.srcs[index].size, store)
 
     def _step_valu(self, marks: Marks, instruction: Instruction, traits: int) -> None:
         for result in instruction.defs:
@@ -127,6 +142,7 @@ def _vector_write_kinds(traits: int) -> int:
     kinds = table.VALU_VGPR | (table.DOT if traits & t.DOT else table.NOT_DOT)
     kinds |= table.TRANSCENDENTAL if traits & t.TRANSCENDENTAL else 0
     kinds |= table.HIGH_PART if traits & t.HIGH_PART else 0
+    kinds |= table.PACKED_BYTES if traits & t.PACKS_BYTES else 0
     kinds |= table.ACC_READ if traits & t.ACC_READ else 0
     return kinds | (table.INTERPOLATED if traits & t.INTERPOLATE else 0)
 
@@ -150,23 +166,29 @@ def _addend_index(instruction: Instruction) -> int:
     return instruction.opcode.tied if instruction.opcode.tied > 2 else 2
 
 
-def _exposed_store_data(store: Instruction) -> Operand | None:
-    unit = store.opcode.unit
-    index = 3 if unit == op.BUFFER else 2
-    if unit == op.IMAGE or index >= len(store.srcs) or store.srcs[index].size <= 2:
-        return None
-    if unit == op.BUFFER and store.srcs[2].bank == SGPR:  # reading an offset takes the time that the data needs
-        return None
-    return store.srcs[index]
+def _sets_vskip(set_register: Instruction) -> bool:
+    field = set_register.srcs[0].value
+    first, more = field >> 6 & 31, field >> 11 & 31
+    return _hardware_register(set_register) == _MODE and first <= _VSKIP_BIT <= first + more
+
+
+def _pace(matrix: Instruction) -> int:
+    """An accumulator is forwarded only between instructions of one pace: the same passes, and f32 factors or none."""
+    name, passes = matrix.opcode.name, matrix.opcode.cost
+    if "f8f6f4" in name and matrix.field("cbsz") >= 2 and matrix.field("blgp") >= 2:  # no factor has 8 bits
+        passes //= 2
+    return -passes if name.endswith("_f32") else passes
 
 
 def _where(mark: Mark, instruction: Instruction, traits: int) -> int:
     """The places in which the instruction has a marked register."""
     if mark.kinds & table.SET_REGISTER:
-        return table.SOURCE_0 if _hardware_register(instruction) == mark.first else 0
+        return table.ANYWHERE | (table.SOURCE_0 if _hardware_register(instruction) == mark.first else 0)
     where = table.ANYWHERE
     same_dot = traits & t.DOT != 0 and mark.kinds & table.DOT != 0 and instruction.opcode is mark.producer.opcode
     for index, source in enumerate(instruction.srcs):
+        if source.register == VCCZ or source.register == EXECZ:
+            where |= table.ZERO_FLAG
         if not mark.overlaps(source):
             continue
         if index < 2:

@@ -1,4 +1,4 @@
-"""The errata of gfx10. All but the last are gfx10.1's alone."""
+"""The errata of gfx10. All but the last two are gfx10.1's alone."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class ScalarWriteAfterVectorMemory(Hazard):
         self.cautious = cautious  # LLVM overlooks that s_and_saveexec and its like write exec
 
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
-        if traits & (t.SALU | t.SMEM) and marks.kinds & _VECTOR_MEMORY_READ:
+        if traits & (t.SALU | t.SMEM | t.JUMP) and marks.kinds & _VECTOR_MEMORY_READ:
             mark = marks.find_on(
                 _VECTOR_MEMORY_READ, _scalar_results(instruction) if self.cautious else instruction.defs
             )

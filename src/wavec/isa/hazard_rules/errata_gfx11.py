@@ -59,13 +59,18 @@ class MatrixChain(Hazard):
 class TranscendentalUse(Hazard):
     """The result is safe after six more VALU instructions or two more transcendental ones."""
 
+    def __init__(self, cautious: bool) -> None:
+        self.cautious = cautious  # LLVM takes the other half of the VGPR for safe
+
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
         if not traits & t.VALU or not marks.kinds & (_LAST_TRANSCENDENTAL | _PREVIOUS_TRANSCENDENTAL):
             return None
         for mark in marks.all:
             if mark.kinds & (_LAST_TRANSCENDENTAL | _PREVIOUS_TRANSCENDENTAL):
                 for index, source in enumerate(sources_of(instruction)):
-                    if mark.overlaps(source) and not _reads_other_half(instruction, index, mark.producer):
+                    if not mark.overlaps(source):
+                        continue
+                    if self.cautious or not _reads_other_half(instruction, index, mark.producer):
                         return Need(m.DEPENDENCY_COUNTERS, m.VA_VDST, mark, "a transcendental result is read")
         return None
 
@@ -85,12 +90,16 @@ class PartialForwarding(Hazard):
     It takes at most two VALU instructions between the writes, and at most four between the second and the read.
     """
 
+    def __init__(self, cautious: bool) -> None:
+        self.cautious = cautious  # LLVM overlooks two VGPRs in one operand
+
     def need(self, marks: Marks, instruction: Instruction, traits: int) -> Need | None:
         if not traits & t.VALU or not marks.kinds & _NEW_HALF:
             return None
         for source in instruction.srcs:
             if marks.find_on(_NEW_HALF, [source]) is not None:
-                mark = marks.find_on(_OLD_HALF, [each for each in instruction.srcs if each.register != source.register])
+                others = [each for each in instruction.srcs if each.register != source.register]
+                mark = marks.find_on(_OLD_HALF, instruction.srcs if self.cautious and source.size > 1 else others)
                 if mark is not None:
                     return Need(m.DEPENDENCY_COUNTERS, m.VA_VDST, mark, "VGPRs written under two exec masks are read")
         return None

@@ -11,11 +11,12 @@ from wavec.isa.operands import AGPR, SGPR, VGPR
 from wavec.isa.queries import overlap
 from wavec.native import Final, final
 
-_READ: Final = 1 << 24
-_WRITTEN: Final = 1 << 25
-_SPOILED: Final = 1 << 26  # the run has overwritten one of its sources, so it must end here
-_SCALAR_RUN: Final = 1 << 27
-_VECTOR_RUN: Final = 1 << 28
+# These kinds lie above those of the other rules that the same chips have.
+_READ: Final = 1 << 32
+_WRITTEN: Final = 1 << 33
+_SPOILED: Final = 1 << 34  # the run has overwritten one of its sources, so it must end here
+_SCALAR_RUN: Final = 1 << 35
+_VECTOR_RUN: Final = 1 << 36
 
 
 @final

@@ -26,17 +26,17 @@ def _hazards_of(chip: Chip, cautious: bool) -> list[Hazard]:
         hazards.append(errata_gfx10.BranchBetweenLdsAndVectorMemory(chip))
     if chip.generation == 10:
         hazards.append(errata_gfx10.DenormalModeAfterAtomic())
-    if 1010 <= chip.level < 1030 or chip.generation >= 11:
-        hazards.append(errata_gfx10.PermuteAfterCompare())
     if chip.has_wmma:
         hazards.append(errata_gfx11.MatrixChain())
     if chip.level == 1100:
-        hazards.append(errata_gfx11.TranscendentalUse())
+        hazards.append(errata_gfx11.TranscendentalUse(cautious))
     if chip.generation == 11 and chip.wave_size == 64:
-        hazards.append(errata_gfx11.PartialForwarding())
+        hazards.append(errata_gfx11.PartialForwarding(cautious))
         hazards.append(errata_gfx11.MaskForwarding(chip))
     if chip.has_sgpr_forwarding_bug:
         hazards.append(errata_gfx11.PairForwarding(chip))
+    if chip.generation >= 10 and (cautious or chip.level != 1030):
+        hazards.append(errata_gfx10.PermuteAfterCompare())  # last, since its fix reads a VGPR that others may guard
     return hazards
 
 

@@ -45,6 +45,8 @@ FLOAT_ATOMIC: Final = 1 << 33
 DENORMAL_MODE: Final = 1 << 34
 INTERPOLATE: Final = 1 << 35
 GET_PC: Final = 1 << 36
+PACKS_BYTES: Final = 1 << 37  # converts to 8-bit floats in a part of its result
+TRAP_RETURN: Final = 1 << 38
 
 MFMA: Final = XDL | SGEMM | DGEMM
 MEMORY: Final = VMEM | LDS | EXPORT
@@ -59,6 +61,7 @@ _BY_PREFIX: Final = (
     ("v_writelane", WRITE_LANE),
     ("v_permlane", PERMUTE),
     ("v_fma_mixhi v_mad_mixhi v_cvt_scale", HIGH_PART),
+    ("v_cvt_pk_fp8 v_cvt_pk_bf8 v_cvt_sr_fp8 v_cvt_sr_bf8", PACKS_BYTES),
     ("v_add_co_ci v_sub_co_ci v_subrev_co_ci", CARRY_IN),
     ("v_cndmask", SELECT),
     ("v_div_fmas", DIV_FMAS),
@@ -73,6 +76,7 @@ _BY_PREFIX: Final = (
     ("v_interp", INTERPOLATE),
     ("s_buffer", SCALAR_BUFFER),
     ("s_setpc s_swappc s_call", JUMP),
+    ("s_rfe", TRAP_RETURN),
     ("s_getpc", GET_PC),
     ("s_nop", NOP),
     ("v_nop", V_NOP),
