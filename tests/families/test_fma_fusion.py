@@ -79,7 +79,7 @@ def test_a_shared_product_fuses_only_if_it_then_goes():
 @pytest.mark.parametrize("last", ["fadd {} T %s, %e", "fsub {} T %s, %e", "fsub nsz {} T %e, %s"])
 def test_regrouping_through_extensions(mcpu, mix, last):
     start, end = "%p = fmul contract half %c, %d", "%r = " + last.format(FREE)
-    attribute = '"denormal-fp-math-f32"="preserve-sign"'
+    attribute = FLUSH if mcpu == "gfx900" else '"denormal-fp-math-f32"="preserve-sign"'
     around_product = f"{start}; %x = fpext half %p to T; %s = call {FREE} @fma(T %f, T %g, T %x); {end}"
     assert chosen(mcpu, "float", around_product, attribute, HALVES) == [mix.replace("_mix", ""), mix]
     inner = f"%x = call {FREE} half @llvm.fma.f16 (half %a, half %b, half %p)"
@@ -95,8 +95,15 @@ def test_extended_forms_are_not_regrouped_without_flags():
 @pytest.mark.parametrize("operation", ["fmul", "fsub", "fadd"])
 def test_plain_arithmetic_on_extended_upper_halves(mcpu, operation):
     body = "%h = extractelement <2 x half> %a, i32 1; %x = fpext half %h to T; %y = fpext half %b to T"
-    names = chosen(mcpu, "float", f"{body}; %r = {operation} T %x, %y", params="<2 x half> %a, half %b")
+    attribute = FLUSH if mcpu == "gfx900" else ""
+    names = chosen(mcpu, "float", f"{body}; %r = {operation} T %x, %y", attribute, "<2 x half> %a, half %b")
     assert names == ["v_mad_mix_f32" if mcpu == "gfx900" else "v_fma_mix_f32"]
+
+
+@pytest.mark.parametrize("attribute", ["", '"denormal-fp-math-f32"="preserve-sign"'])
+def test_mad_mix_is_not_used_where_denormal_halves_count(attribute):
+    body = "%x = fpext half %a to T; %y = fpext half %b to T; %r = fmul T %x, %y"
+    assert "v_mad_mix_f32" not in chosen("gfx900", "float", body, attribute, "half %a, half %b")
 
 
 @pytest.mark.parametrize("mcpu", ["gfx942", "gfx1100"])

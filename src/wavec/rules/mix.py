@@ -34,9 +34,10 @@ from wavec.rules.terms import (
     z,
 )
 
+_flushes_halves = flushes(U)  # the MAD kind always does, as sources and as results
 _has_mix = because(
     "this chip cannot mix halves and floats in this denormal mode",
-    or_(chip_has("has_fma_mix"), and_(chip_has("has_mad_mix"), flushes())),
+    or_(chip_has("has_fma_mix"), and_(chip_has("has_mad_mix"), and_(flushes(), _flushes_halves))),
 )
 
 
@@ -121,6 +122,12 @@ def _plain_operations(stem: str, *when: Term) -> list[Rule]:
 # A product of two halves is exact as a float, and no sum of such values is denormal.
 _of_halves = fmul(fpext(u), fpext(v))
 _mad_of_halves = machine("v_mad_mix_f32", u, v, s, op_sel_hi=7)
+_EXACT = [
+    ("product-fma", fma(fpext(u), fpext(v), fpext(s)), _mad_of_halves),
+    ("product-fmuladd", fmuladd(fpext(u), fpext(v), fpext(s)), _mad_of_halves),
+    ("product", _of_halves, machine("v_mad_mix_f32", u, v, 0.0, op_sel_hi=3, neg=4)),
+    ("sum", fadd(fpext(u), fpext(v)), machine("v_mad_mix_f32", u, 1.0, v, op_sel_hi=5)),
+]
 _reads_halves = or_(chip_has("has_fma_mix"), chip_has("has_mad_mix"))
 
 COMBINING = [
@@ -138,12 +145,9 @@ COMBINING = [
 SELECTING = [
     *_sums("fma", fma, "fma"),
     *_sums("fmuladd", fmuladd, "fma"),
-    *_sums("fmuladd", fmuladd, "mad", flushes()),
-    *_sums("mad", fmad, "mad"),
+    *_sums("fmuladd", fmuladd, "mad", flushes(), _flushes_halves),
+    *_sums("mad", fmad, "mad", _flushes_halves),
     *_plain_operations("fma"),
-    *_plain_operations("mad", flushes()),
-    _choose("exact-product-fma-as-mad-mix", fma(fpext(u), fpext(v), fpext(s)), _mad_of_halves),
-    _choose("exact-product-fmuladd-as-mad-mix", fmuladd(fpext(u), fpext(v), fpext(s)), _mad_of_halves),
-    _choose("exact-product-as-mad-mix", _of_halves, machine("v_mad_mix_f32", u, v, 0.0, op_sel_hi=3, neg=4)),
-    _choose("exact-sum-as-mad-mix", fadd(fpext(u), fpext(v)), machine("v_mad_mix_f32", u, 1.0, v, op_sel_hi=5)),
+    *_plain_operations("mad", flushes(), _flushes_halves),
+    *[_choose(f"exact-{name}-as-mad-mix", pattern, result, _flushes_halves) for name, pattern, result in _EXACT],
 ]

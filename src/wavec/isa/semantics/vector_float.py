@@ -144,19 +144,21 @@ def _cube_map(a: Algebra, x: Term, y: Term, z: Term, output: str) -> Term:
 
 
 def _mixed(c: Context, *registers: Term, fused: bool) -> Term:
-    """op_sel_hi says which sources are halves, and op_sel which half."""
+    """op_sel_hi says which sources are halves, and op_sel which half. The unfused kind flushes them in every mode."""
     instruction, operands = c.instruction, []
     for index, x in enumerate(registers):
         if instruction.op_sel_hi >> index & 1:
             x = integers.half(c.a, x, instruction.op_sel >> index & 1)
-        x = modifiers.float_source(c, "f", x, instruction.neg >> index & 1, instruction.abs >> index & 1)
+        x = modifiers.float_source(
+            c, "f" if fused else "z", x, instruction.neg >> index & 1, instruction.abs >> index & 1
+        )
         operands.append(x if c.a.width(x) == 32 else c.a.convert(x, 32))
     return c.a.fma(*operands) if fused else floats.multiply_add(c.a, *operands)
 
 
 def _mixed_to_half(c: Context, x: Term, y: Term, z: Term, old: Term, fused: bool, start: int) -> Term:
     result = c.a.convert(_mixed(c, x, y, z, fused=fused), 16)
-    return integers.insert(c.a, old, modifiers.float_result(c, Kind("f", 16), result), start, 16)
+    return integers.insert(c.a, old, modifiers.float_result(c, Kind("f" if fused else "z", 16), result), start, 16)
 
 
 for _width in (16, 32, 64):
