@@ -23,9 +23,10 @@ from wavec.emulator.operands import (
 )
 from wavec.emulator.waves import Step, Waves
 from wavec.isa.chips import Chip
+from wavec.isa.constants import is_dot_factor, is_inline
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import LANE_MASK, READS_SCC, READS_VCC, VALU, WRITES_SCC
-from wavec.isa.operands import EXEC, SCC, VCC, physical
+from wavec.isa.opcode import LANE_MASK, READS_SCC, READS_VCC, VALU, WRITES_SCC, Opcode, Slot
+from wavec.isa.operands import CONSTANT, EXEC, SCC, VCC, Operand, immediate, physical
 from wavec.isa.semantics import matrix_meaning, meaning
 
 Compute = Callable[[Waves], list[Any]]
@@ -72,12 +73,23 @@ def _updates_exec(instruction: Instruction) -> bool:
     return "_saveexec_" in instruction.opcode.name or "_wrexec_" in instruction.opcode.name
 
 
+def _as_read(operand: Operand, slot: Slot, opcode: Opcode, chip: Chip) -> Operand:
+    """From gfx11 on, an inline constant fills both halves of a dot product's factor."""
+    if chip.generation < 11 or operand.bank != CONSTANT or not is_dot_factor(opcode, slot):
+        return operand
+    if not operand.value or not is_inline(operand.value, slot, chip):
+        return operand
+    if opcode.name == "v_dot2_f32_f16":
+        raise NotModelled("the manuals disagree on what an inline constant means as a factor of this instruction")
+    return immediate((operand.value & 0xFFFF) * 0x10001)
+
+
 def _readers(instruction: Instruction, chip: Chip) -> list[Reader]:
     opcode = instruction.opcode
     readers = [
         mask_reader(operand, chip.mask_words)
         if slot.type == LANE_MASK and opcode.unit == VALU
-        else reader(operand, slot.size)
+        else reader(_as_read(operand, slot, opcode, chip), slot.size)
         for operand, slot in zip(instruction.srcs, opcode.srcs, strict=True)
     ]
     if _updates_exec(instruction):

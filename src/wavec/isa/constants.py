@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import BF16, BITS, F16, F32, F64, I16, LANE_MASK, PACKED, PACKED_BF16, PACKED_F16, Slot
+from wavec.isa.opcode import BF16, BITS, F16, F32, F64, I16, LANE_MASK, PACKED, PACKED_BF16, PACKED_F16, Opcode, Slot
 from wavec.native import Final
 
 # Codes of the source fields. 128 to 192 stand for 0 to 64, and 193 to 208 for -1 to -16.
@@ -42,6 +42,11 @@ def constant_type(instruction: Instruction, index: int) -> int:
     if type == F16 and instruction.opcode.flags & PACKED and not instruction.op_sel_hi >> index & 1:
         return F32
     return type
+
+
+def is_dot_factor(opcode: Opcode, slot: Slot) -> bool:
+    """Chips and manuals differ on what an inline constant other than 0 puts in the halves of such a slot."""
+    return (slot.type == PACKED_F16 or slot.type == PACKED_BF16) and opcode.name.startswith("v_dot2")
 
 
 def _codes_for(type: int, width: int) -> dict[int, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wavec.isa.chips import Chip
-from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, fits_literal, literal_word
+from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, fits_literal, is_dot_factor, literal_word
 from wavec.isa.formats import DPP, NO_FORMAT, SDWA, VOP3P, VOPC
 from wavec.isa.forms import LONG, choose_form, extension_of, masks_are_vcc
 from wavec.isa.instruction import Instruction
@@ -90,6 +90,8 @@ def _count_literals(instruction: Instruction, chip: Chip, as_written: bool) -> i
             elif operand.value and not as_written and constant_type(instruction, index) != slot.type:
                 return -1  # sources differ on whether a mix instruction's inline constant can be an f32
             elif constant_code(operand.value, constant_type(instruction, index), slot.size, chip) != LITERAL_CODE:
+                if operand.value and not as_written and is_dot_factor(opcode, slot):
+                    return -1
                 continue
             elif not banks & SYMBOL or not _literal_fits(operand.value, slot, opcode, as_written):
                 return -1

@@ -9,7 +9,7 @@ from __future__ import annotations
 from wavec.backend.registers.ranges import Ranges, add_range
 from wavec.isa.chips import ENABLED, Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import EARLY_CLOBBER, LDS, LOADS, MATRIX, READS_SCC, READS_VCC, SMEM, WRITES_SCC
+from wavec.isa.opcode import EARLY_CLOBBER, LANE_MASK, LDS, LOADS, MATRIX, READS_SCC, READS_VCC, SMEM, VALU, WRITES_SCC
 from wavec.isa.operands import CONSTANT, FIRST_TTMP, FIRST_VGPR, SCC, SGPR, VCC, VGPR, Operand
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
@@ -162,6 +162,8 @@ class Liveness:
             shared = shared_source(instruction)
             for index, source in enumerate(instruction.srcs):
                 end = point - 1 if index == shared else clause_end if clause_end > point else point
+                if chip.issues_valu_twice and source.bank == SGPR and _reads_after_writing_mask(instruction, index):
+                    end = point + 1
                 if source.id >= 0:
                     self._use(source, here, end)
                 elif source.register >= 0:
@@ -299,3 +301,11 @@ class Liveness:
                     span.live_in, span.next_to_visit = mark, top
                     top = span
         return last
+
+
+def _reads_after_writing_mask(instruction: Instruction, index: int) -> bool:
+    """The second half of a wave reads a scalar source once the first has written its part of a mask."""
+    opcode = instruction.opcode
+    if opcode.unit != VALU or not opcode.defs or opcode.defs[-1].type != LANE_MASK:
+        return False
+    return index < len(opcode.srcs) and opcode.srcs[index].type != LANE_MASK
