@@ -61,7 +61,7 @@ class LdsLayout:
         self._common: dict[str, int] = {}
         self._segments: dict[str, _Segment] = {}
         has_variables = any(variable.space == types.LOCAL for variable in module.variables.values())
-        self.is_in_use = has_variables or any(takes_lds_pointer(function) for function in module.functions.values())
+        self.is_in_use = has_variables or any(_takes_lds_pointer(function) for function in module.functions.values())
         if has_variables:
             self._lay_out(module)
 
@@ -113,7 +113,7 @@ class LdsLayout:
                         self._common[variable.name] = start
 
 
-def takes_lds_pointer(function: Function) -> bool:
+def _takes_lds_pointer(function: Function) -> bool:
     return any(argument.type.space == types.LOCAL for argument in function.arguments)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from wavec.backend.abi.lds_layout import takes_lds_pointer
 from wavec.backend.legalise.inputs import HIDDEN_APERTURES, HIDDEN_QUEUE, hidden_offset
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import types
@@ -87,7 +86,8 @@ def _hidden(b: Lowering) -> list[tuple[str, int, int]]:
     hidden = [*_GRID, *[(name, at, 8) for name, refusal, at, _ in _SERVICES if not function.attributes.has(refusal)]]
     if b.module.printf_formats:
         hidden.append(("printf_buffer", 72, 8))
-    if b.linkage.lds.has_dynamic_part(function) or takes_lds_pointer(function):
+    takes_lds = any(argument.kind == "dynamic_shared_pointer" for argument in b.interface.arguments)
+    if takes_lds or b.linkage.lds.has_dynamic_part(function):
         hidden.append(("dynamic_lds_size", 120, 4))
     if not b.chip.has_aperture_registers:
         hidden.append(("private_base", HIDDEN_APERTURES[types.PRIVATE], 4))
