@@ -58,6 +58,33 @@ def test_metadata_is_that_of_llc(mcpu, version, attributes, more):
     assert notes(wavec.compile(source, mcpu=mcpu).object()) == expected
 
 
+@pytest.mark.llvm
+@pytest.mark.parametrize(
+    "parameters",
+    ["ptr addrspace(3) %local", 'i32 inreg %n, i32 inreg "amdgpu-hidden-argument" %block_count_x'],
+)
+def test_hidden_arguments_that_parameters_call_for(parameters):
+    source = f"""
+define amdgpu_kernel void @k({parameters}) {{
+  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %x = load volatile i32, ptr addrspace(4) %hidden
+  ret void
+}}"""
+    assert notes(wavec.compile(source, mcpu="gfx942").object()) == notes(by_llc(source, "gfx942"))
+
+
+@pytest.mark.parametrize("mcpu", ["gfx942", "gfx1100"])
+def test_a_hidden_argument_may_be_a_parameter(mcpu):
+    source = """
+define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i8 inreg %c, i32 inreg "amdgpu-hidden-argument" %blocks) {
+  store i32 %blocks, ptr addrspace(1) %out
+  ret void
+}"""
+    out = np.zeros(1, np.uint32)
+    wavec.run(wavec.compile(source, mcpu=mcpu), "k", (5,), (1,), [out, np.int8(9)])
+    assert out[0] == 5
+
+
 ARGUMENTS = """
 define amdgpu_kernel void @k(ptr addrspace(1) INREG %out, i8 INREG %a, i16 INREG %b, i32 %unused, i32 %c, i64 %d,
     { i8, <2 x i32> } %e) {

@@ -137,3 +137,20 @@ def test_lds_with_an_initialiser_is_refused():
     source = "@v = addrspace(3) global i32 1\n" + kernel("store volatile i32 %x, ptr addrspace(3) @v\nret void")
     with pytest.raises(wavec.CompileError, match="@v is in LDS"):
         wavec.compile(source, mcpu="gfx900")
+
+
+@pytest.mark.parametrize("keeper", ["llvm.used", "llvm.compiler.used"])
+def test_what_is_marked_as_used_is_kept(keeper):
+    source = f"""
+@kept = internal addrspace(1) global i32 5
+@dropped = internal addrspace(1) global i32 6
+@{keeper} = appending global [2 x ptr] [ptr addrspacecast (ptr addrspace(1) @kept to ptr), ptr @helper]
+define internal void @helper() {{
+  ret void
+}}
+define amdgpu_kernel void @k() {{
+  ret void
+}}"""
+    labels = [line for line in wavec.compile(source, mcpu="gfx900").assembly().splitlines() if line.endswith(":")]
+    assert {"kept:", "helper:"} <= set(labels)
+    assert "dropped:" not in labels

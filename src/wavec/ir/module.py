@@ -20,7 +20,6 @@ class Function:
         self.convention = "ccc"
         self.linkage = "external"
         self.visibility = "default"
-        self.variadic = False
         self.arguments: list[Value] = []
         self.params: list[Attributes] = []
         self.attributes = Attributes({})
@@ -97,13 +96,14 @@ class Module:
         self.functions: dict[str, Function] = {}  # without intrinsics
         self.variables: dict[str, Variable] = {}
         self.aliases: list[Alias] = []
+        self.retained: list[Value] = []  # the addresses that llvm.used and llvm.compiler.used list
         self.printf_formats: list[str] = []
         self.flags: dict[str, str] = {}  # llvm.module.flags, and opencl.ocl.version as "major,minor"
 
     def constants_outside_code(self) -> list[Value]:
         """Through these a function may be reached that no code names."""
         initialisers = [each.initialiser for each in self.variables.values() if each.initialiser is not None]
-        return initialisers + [alias.target for alias in self.aliases]
+        return initialisers + [alias.target for alias in self.aliases] + self.retained
 
     def linkage_of(self, name: str) -> tuple[str, str]:
         """The linkage and the visibility of a variable or function."""

@@ -37,8 +37,6 @@ def _header(function: Function, printer: ValuePrinter) -> str:
         spaced(argument.type.name, attribute_text(attributes), printer.operand(argument))
         for argument, attributes in zip(function.arguments, function.params)
     ]
-    if function.variadic:
-        params.append("...")
     return spaced(
         "define" if function.blocks else "declare",
         _unless("external", function.linkage),

@@ -95,7 +95,7 @@ class Inliner:
 
 
 def _is_movable(callee: Function) -> bool:
-    if callee.variadic or callee.convention not in _CONVENTIONS or callee.linkage in _REPLACEABLE:
+    if callee.convention not in _CONVENTIONS or callee.linkage in _REPLACEABLE:
         return False
     for block in callee.blocks:
         for value in block.values:

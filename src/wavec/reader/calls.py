@@ -18,11 +18,13 @@ from wavec.reader.operands import read_flags, read_operand
 from wavec.reader.scanner import Scanner
 from wavec.reader.state import NO_ATTRIBUTES, State
 from wavec.reader.type_syntax import check_passable, read_address_space, read_type
+from wavec.reader.varargs import pass_as_list, set_list
 
 # Hints that change no result. Convergence tokens say no more than the control flow that wavec keeps anyway.
 _IGNORED: Final = (
     "llvm.dbg.", "llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.invariant.",
     "llvm.donothing", "llvm.sideeffect", "llvm.var.annotation", "llvm.fake.use", "llvm.experimental.convergence.",
+    "llvm.va_end",
 )  # fmt: skip
 _IDENTITIES: Final = ("expect", "expect.with.probability", "launder.invariant.group", "strip.invariant.group")
 _ASM_KEYWORDS: Final = ("sideeffect", "alignstack", "inteldialect", "unwind")
@@ -35,7 +37,7 @@ def read_call(state: State, position: int) -> Value:
     site = CallSite(read_convention(scanner), NO_ATTRIBUTES, read_attributes(state), [])
     space = read_address_space(scanner)
     call = Value(ops.CALL, read_type(state), [], 0, flags, position)
-    call.site = site
+    call.site, fixed = site, state.fixed_parameters
     if scanner.kind == token.GLOBAL and scanner.word.startswith("llvm."):
         return _read_intrinsic_call(state, call, site)
     if scanner.accept_word("asm"):
@@ -46,6 +48,8 @@ def read_call(state: State, position: int) -> Value:
     check_passable(call.type, position)
     for arg in call.args:
         check_passable(arg.type, position)
+    if fixed >= 0 and call.op == ops.CALL:
+        pass_as_list(state.body, call, site, fixed)
     _read_site_attributes(state, site)
     apply_range_attribute(call, site.result)
     state.calls.append(call)
@@ -109,6 +113,8 @@ def _read_intrinsic_call(state: State, call: Value, site: CallSite) -> Value:
         return _as_operation(call, op)
     call.op = ops.INTRINSIC
     call.text = intrinsic.name
+    if call.text == "va_start" or call.text == "va_copy":
+        return set_list(state.body, call)
     call.flags |= intrinsic.flags
     return _answer_to_query(call, call.type)
 

@@ -38,6 +38,7 @@ class Body:
         self.awaited_blocks: dict[str, int] = {}  # the position of each one's first use
         self.phis: list[Value] = []
         self.phi_sources: list[list[Block]] = []
+        self.list_parameter: Value | None = None  # points to the variable arguments
         self.last_number = "-1"  # the latest name that is a number
 
 
@@ -48,6 +49,7 @@ class State:
         self.module = Module()
         self.body = Body(Function("", VOID, 0))
         self.depth = 0
+        self.fixed_parameters = -1  # if the type just read was that of a function with `...`: how many precede it
         self.types: dict[str, Type] = {}
         self.type_depths: dict[Type, int] = {}
         self.type_positions: dict[str, int] | None = None

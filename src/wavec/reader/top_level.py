@@ -29,6 +29,7 @@ from wavec.reader.type_syntax import (
     read_type,
     read_type_definition,
 )
+from wavec.reader.varargs import add_list_parameter
 
 _LINKAGES: Final = frozenset((
     "private", "internal", "available_externally", "linkonce", "linkonce_odr", "weak", "weak_odr", "common",
@@ -169,6 +170,8 @@ def _read_global(state: State) -> None:
     _read_variable_options(state, variable)
     if name in ("llvm.global_ctors", "llvm.global_dtors") and variable.type.size:
         raise CompileError(f"{name} is not supported", position)
+    if name in ("llvm.used", "llvm.compiler.used") and variable.initialiser is not None:
+        state.module.retained += variable.initialiser.args
     if not name.startswith("llvm."):
         state.module.variables[name] = variable
 
@@ -224,11 +227,11 @@ def _read_parameters(state: State, function: Function) -> None:
     scanner = state.scanner
     scanner.expect(token.OPEN_PAREN)
     while scanner.list_continues(token.CLOSE_PAREN, not function.arguments):
+        position = scanner.start
         if scanner.accept_word("..."):
-            function.variadic = True
+            add_list_parameter(state.body, position)
             scanner.expect(token.CLOSE_PAREN)
             return
-        position = scanner.start
         type = read_type(state)
         if type is types.VOID:
             raise CompileError("a parameter cannot be void", position)

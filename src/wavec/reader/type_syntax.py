@@ -50,16 +50,37 @@ def read_type(state: State) -> Type:
         scanner.advance()
         if type is _FLAT_POINTER and scanner.at_word("addrspace"):
             type = _pointer(read_address_space(scanner))
+    fixed = -1
     while True:
         if scanner.accept(token.STAR):
-            type = _FLAT_POINTER
+            type, fixed = _FLAT_POINTER, -1
         elif scanner.at_word("addrspace"):
-            type = _pointer(read_address_space(scanner))
+            type, fixed = _pointer(read_address_space(scanner)), -1
             scanner.expect(token.STAR)
-        elif scanner.kind == token.OPEN_PAREN:
-            scanner.skip_brackets(token.OPEN_PAREN, token.CLOSE_PAREN)
+        elif scanner.accept(token.OPEN_PAREN):
+            fixed = _skip_parameters(scanner)
         else:
+            state.fixed_parameters = fixed
             return type
+
+
+def _skip_parameters(scanner: Scanner) -> int:
+    """Of a function type. Returns how many come before `...`, or -1 if there is none."""
+    commas, fixed = 0, -1
+    while not scanner.accept(token.CLOSE_PAREN):
+        if scanner.kind == token.END:
+            raise scanner.expected("')'")
+        if scanner.kind == token.OPEN_PAREN:
+            scanner.skip_brackets(token.OPEN_PAREN, token.CLOSE_PAREN)
+        elif scanner.kind == token.OPEN_BRACE:
+            scanner.skip_brackets(token.OPEN_BRACE, token.CLOSE_BRACE)
+        elif scanner.accept(token.COMMA):
+            commas += 1
+        elif scanner.accept_word("..."):
+            fixed = commas
+        else:
+            scanner.advance()
+    return fixed
 
 
 def read_sized_type(state: State) -> Type:

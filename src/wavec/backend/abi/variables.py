@@ -20,6 +20,7 @@ def module_data(module: Module, referenced: set[str]) -> list[Datum]:
     """The variables that the code names or that others can see, and those that they point to."""
     variables = module.variables
     work = [name for name, each in variables.items() if name in referenced or each.linkage not in _DISCARDABLE]
+    work += [(each.args[0] if each.args else each).text for each in module.retained]  # a symbol, or a cast of one
     data: dict[str, Datum] = {}
     while work:
         variable = variables.get(work.pop())

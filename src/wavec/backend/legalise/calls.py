@@ -122,8 +122,6 @@ def _check_callable(b: Lowering, site: CallSite, callee: Function | None) -> Non
     for name in (site.convention, site.convention if callee is None else callee.convention):
         if name not in convention.CALLABLE_CONVENTIONS:
             raise CompileError(f"a function of the convention {name} cannot be called", b.position)
-    if callee is not None and callee.variadic:
-        b.refuse("a call with variable arguments")
     if b.output.kind == SHADER and site.convention != "amdgpu_gfx":
         raise CompileError("a shader can call only amdgpu_gfx functions", b.position)
 

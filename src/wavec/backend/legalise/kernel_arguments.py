@@ -10,6 +10,7 @@ from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.memory import scalar_load
 from wavec.backend.legalise.parts import bits_at, composite, from_words
 from wavec.ir import ops
+from wavec.ir.module import Function
 from wavec.ir.types import ARRAY, STRUCT, Type, align_up
 from wavec.ir.values import Value
 from wavec.isa.instruction import READ_ONLY
@@ -48,14 +49,23 @@ def load_kernel_arguments(b: Lowering, bodies: list[list[Value]]) -> None:
             argument.forward = Address(base, None, offset).value()
         elif argument.uses:
             argument.forward = _value_at(b, words, offset, argument.type)
+    explicit = _explicit_count(function)
+    if explicit < len(function.params):
+        del interface.arguments[explicit:]
+        b.uses_hidden_arguments = True
+
+
+def _explicit_count(function: Function) -> int:
+    """To have hidden arguments preloaded, LLVM appends them to the others."""
+    return len([attributes for attributes in function.params if not attributes.has("amdgpu-hidden-argument")])
 
 
 def _lay_out(b: Lowering) -> None:
     function, interface, header = b.function, b.interface, header_size(b)
-    end = 0
+    end, explicit = 0, _explicit_count(function)
     for index, attributes in enumerate(function.params):
         type = function.arguments[index].type
-        align = type.align
+        align = 8 if index == explicit else type.align
         if attributes.has("byref") and attributes.pointee is not None:
             type, align = attributes.pointee, alignment_of(attributes)
         offset = align_up(end, align)
