@@ -154,3 +154,8 @@ def test_mutated_files_assemble_or_are_refused():
         except wavec.CompileError:
             refused += 1
     assert 50 < refused < 200
+
+
+def test_a_prefetch_size_cannot_reach_the_trap_bits_of_gfx11():
+    with pytest.raises(wavec.CompileError, match="outside the range"):
+        assemble(b".amdhsa_kernel k\n.amdhsa_inst_pref_size 64", "gfx1100")

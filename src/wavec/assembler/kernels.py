@@ -7,7 +7,7 @@ from typing import Any
 
 from wavec.assembler.statements import Statement
 from wavec.assembler.symbols import Symbols
-from wavec.emit.descriptor import COUNTS, DERIVED_FIELDS, FIELDS, mode_settings
+from wavec.emit.descriptor import COUNTS, DERIVED_FIELDS, FIELDS, max_prefetch_size, mode_settings
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 from wavec.mir.interface import USER_INPUTS, FloatMode
@@ -57,6 +57,8 @@ def _setting_limits(chip: Chip) -> dict[str, int]:
     limits["next_free_vgpr"] = chip.vgprs_for_waves(1)
     limits["next_free_sgpr"] = max(chip.max_sgprs, 104 if chip.generation < 8 else 102)
     limits["accum_offset"] = 256
+    if chip.generation == 11:
+        limits["inst_pref_size"] = max_prefetch_size(chip)
     if not chip.has_unified_registers:
         for name in (
             "accum_offset",

@@ -130,9 +130,14 @@ def kernel_settings(resources: Resources, code_size: int, code_object_version: i
     if chip.has_unified_registers:
         settings["accum_offset"] = align_up(max(resources.vgprs, 1), 4)
     if chip.generation >= 11:
-        settings["inst_pref_size"] = min(-(-code_size // _PREFETCH_GRANULE), 63 if chip.generation == 11 else 255)
+        settings["inst_pref_size"] = min(-(-code_size // _PREFETCH_GRANULE), max_prefetch_size(chip))
     settings.update(mode_settings(interface.mode, chip))
     return settings
+
+
+def max_prefetch_size(chip: Chip) -> int:
+    """On gfx11 the two upper bits of the field turn on traps."""
+    return 63 if chip.generation == 11 else 255
 
 
 def descriptor_words(settings: dict[str, int], chip: Chip) -> list[int]:
