@@ -95,8 +95,21 @@ def _move_both(move: Instruction, low: Operand, high: Operand, chip: Chip) -> bo
     return True
 
 
+def repeats_a_move(block: MachineBlock, chip: Chip) -> bool:
+    """A quick test of whether `reuse_scalars` may find anything."""
+    move = chip.opcode("s_mov_b32")
+    latest: dict[int, Operand] = {}
+    for instruction in block.instructions:
+        if instruction.opcode is move:
+            target = instruction.defs[0].register
+            if _holds(latest, target, instruction.srcs):
+                return True
+            latest[target] = instruction.srcs[0]
+    return False
+
+
 def reuse_scalars(block: MachineBlock, chip: Chip) -> None:
-    """For chips that build a buffer resource for each access. Mostly it is where the last one was, or much like it."""
+    """A group such as a buffer resource is put together for each use, mostly where the last one was or much like it."""
     held: dict[int, Operand] = {}  # for an SGPR, a constant or another SGPR that has the same value
     kept: list[Instruction] = []
     for instruction in block.instructions:

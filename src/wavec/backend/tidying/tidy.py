@@ -7,7 +7,7 @@ from wavec.backend.tidying.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.tidying.exec_updates import fuse_exec_updates
 from wavec.backend.tidying.flag_moves import move_flags_directly
 from wavec.backend.tidying.hoist_moves import hoist_moves
-from wavec.backend.tidying.merge_moves import merge_moves, reuse_scalars
+from wavec.backend.tidying.merge_moves import merge_moves, repeats_a_move, reuse_scalars
 from wavec.backend.tidying.shorten import shorten
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH, CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS_EXEC, SALU, SIDE_EFFECT
@@ -38,7 +38,7 @@ def tidy(function: MachineFunction) -> None:
     elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place
         ScalarLiveness(function).remove_dead()
     for block in function.blocks:
-        if function.chip.has_addr64:
+        if function.chip.has_addr64 or repeats_a_move(block, function.chip):
             reuse_scalars(block, function.chip)
         merge_moves(block, function.chip)
         if function.chip.valu_reads_scc:
