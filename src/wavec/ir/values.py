@@ -132,3 +132,10 @@ def constant(type: Type, bits: int) -> Value:
 
 def undef(type: Type) -> Value:
     return Value(ops.UNDEF, type, NO_ARGS)
+
+
+def intrinsic_call(name: str, type: Type, args: list[Value], flags: int, position: int) -> Value:
+    """`name` has no `llvm.` and no type suffixes."""
+    value = Value(ops.INTRINSIC, type, args, 0, flags, position)
+    value.text, value.site = name, CallSite("ccc", Attributes({}), Attributes({}), [Attributes({}) for _ in args])
+    return value

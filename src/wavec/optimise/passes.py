@@ -9,6 +9,7 @@ from wavec.optimise.accesses import AccessFinder
 from wavec.optimise.alignment import align_lds_variables, infer_alignment
 from wavec.optimise.call_graph import callees_first, remove_unused_functions
 from wavec.optimise.flow import simplify_flow
+from wavec.optimise.guard_wraps import guard_wraps
 from wavec.optimise.hoist import hoist_invariants
 from wavec.optimise.inline import Inliner
 from wavec.optimise.loops import bound_counters
@@ -83,6 +84,8 @@ class _Run:
             self.run("hoist", hoist_invariants)
             if self.run("unroll-partly", unroll_partly):
                 self.clean_up()
+        if self.run("guard-wraps", guard_wraps):
+            self.run("simplify", _simplify)
         unit.accesses = AccessFinder(unit.function, unit.module).by_block()
         needs_simplifying = self.run("redundant-loads", remove_redundant_loads)
         changed = self.run("share-bases", share_bases)

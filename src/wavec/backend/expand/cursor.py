@@ -8,7 +8,7 @@ from wavec.ir.edit import add_phi, branch, jump, new_block
 from wavec.ir.module import Function, Module
 from wavec.ir.offsets import index_type
 from wavec.ir.types import I1, Type
-from wavec.ir.values import Attributes, Block, CallSite, Value, constant
+from wavec.ir.values import Block, Value, constant, intrinsic_call
 from wavec.native import Callable, final
 from wavec.target import Target
 
@@ -58,10 +58,7 @@ class Cursor:
         return self.emit(ops.PTRADD, address.type, [address, constant(index_type(address.type), distance)], 1)
 
     def intrinsic(self, name: str, type: Type, args: list[Value], flags: int = 0) -> Value:
-        """`name` has no `llvm.` and no type suffixes."""
-        value = self.emit(ops.INTRINSIC, type, args, 0, flags)
-        value.text, value.site = name, CallSite("ccc", Attributes({}), Attributes({}), [Attributes({}) for _ in args])
-        return value
+        return self.block.append(intrinsic_call(name, type, args, flags, self.position))
 
     def repeat(self, value: Value, args: list[Value]) -> Value:
         """The same operation on other arguments."""
