@@ -83,7 +83,7 @@ def test_with_a_side_that_llc_compiled(mcpu):
         ("define amdgpu_kernel void @k(...) {\nret void\n}", "a kernel cannot take variable arguments"),
         ("define void @f(ptr %p) {\ncall void @llvm.va_start.p0(ptr %p)\nret void\n}", "needs a function with"),
         ("define void @f(ptr %p) {\ncall void (i32, i32, ...) %p(i32 1)\nret void\n}", "at least 2 arguments"),
-        ("define void @f(ptr %p) {\ncall void (...) %p(metadata !{})\nret void\n}", "cannot be metadata"),
+        ("define void @f(ptr %p) {\ncall void (...) %p(metadata !{})\nret void\n}", "cannot be passed"),
     ],
 )
 def test_refusals(source, message):

@@ -12,7 +12,7 @@ from wavec.ir.types import I32, VOID, align_up
 from wavec.ir.values import NO_ARGS, Attributes, CallSite, Value, constant
 from wavec.native import Final
 from wavec.reader.state import NO_ATTRIBUTES, Body
-from wavec.reader.type_syntax import check_value_size, is_sized
+from wavec.reader.type_syntax import check_value_size
 
 _SLOT_ALIGN: Final = 4
 _LIST: Final = types.pointer(types.FLAT)
@@ -45,14 +45,11 @@ def pass_as_list(body: Body, call: Value, site: CallSite, fixed: int) -> None:
 
 
 def _value_passed(body: Body, argument: Value, attributes: Attributes, position: int) -> Value:
-    type = argument.type
-    if type.kind == types.POINTER and (attributes.has("byval") or attributes.has("byref")):
-        type = attributes.pointee or VOID
-        argument = body.block.append(Value(ops.LOAD, type, [argument], int(attributes.get("align", "1")), 0, position))
-    if not is_sized(type):
-        raise CompileError(f"a variable argument cannot be {type.name}", position)
+    type, is_in_memory = attributes.pointee, attributes.has("byval") or attributes.has("byref")
+    if type is None or not is_in_memory or argument.type.kind != types.POINTER:
+        return argument
     check_value_size(type, position)
-    return argument
+    return body.block.append(Value(ops.LOAD, type, [argument], int(attributes.get("align", "1")), 0, position))
 
 
 def _new_alloca(function: Function, position: int) -> Value:

@@ -9,9 +9,9 @@ from wavec.backend.registers.assign import Assignment
 from wavec.backend.registers.coalesce import Coalescing
 from wavec.backend.registers.liveness import Liveness
 from wavec.backend.registers.register_file import RegisterFile
-from wavec.backend.registers.register_limits import agpr_limit, sgpr_limit, vgpr_limit
+from wavec.backend.registers.register_limits import agpr_limit, follows_convention, sgpr_limit, vgpr_limit
 from wavec.backend.registers.rewrite import rewrite
-from wavec.backend.registers.spare import sgprs_held_back, vgprs_held_back
+from wavec.backend.registers.spare import choose_held_back, sgprs_held_back, vgprs_held_back
 from wavec.backend.registers.spill import spill
 from wavec.errors import CompileError
 from wavec.isa.instruction import Instruction
@@ -49,7 +49,7 @@ def _relieve(attempt: _Attempt, file: RegisterFile, failures: int) -> None:
     function, bank, agpr_room = attempt.function, file.bank, attempt.agpr_room
     if bank == VGPR and failures == 1 and agpr_room and move_accumulators_to_agprs(function):
         return
-    room = file.limit - (len(frame.reserved_sgprs(function)) if bank == SGPR else 0)
+    room = file.limit - len(attempt.reserved.get(bank, []))
     home = LANE_SLOT if bank == SGPR else AGPR if bank == VGPR and agpr_room else STACK_SLOT
     if bank == VGPR and home == STACK_SLOT:
         room -= vgprs_held_back(function, attempt.lane_slots.count, True) - attempt.held_back  # what spilling will take
@@ -75,11 +75,15 @@ class _Attempt:
         self.full: RegisterFile | None = None  # the first file that had no room
         uses_agprs = assignment.web_count(AGPR) > 0
         self.agpr_room = agpr_limit(function, uses_agprs)
+        self.reserved: dict[int, list[int]] = {SGPR: frame.reserved_sgprs(function)}  # by bank, below its limit
         self.lane_slots = self._fill(LANE_SLOT, FIRST_LANE_SLOT << 9)
         self.stack_slots = self._fill(STACK_SLOT, FIRST_LANE_SLOT << 9)
         self.sgprs = self._fill(SGPR, sgpr_limit(function) - sgprs_held_back(function))
         self.held_back = vgprs_held_back(function, self.lane_slots.count, uses_agprs or self.stack_slots.count > 0)
-        self.vgprs = self._fill(VGPR, vgpr_limit(function, uses_agprs) - self.held_back)
+        limit = vgpr_limit(function, uses_agprs)
+        if follows_convention(function):
+            self.reserved[VGPR] = choose_held_back(function, self.lane_slots.count, limit, self.held_back)
+        self.vgprs = self._fill(VGPR, limit if VGPR in self.reserved else limit - self.held_back)
         self.agprs = self._fill(AGPR, self.agpr_room)
 
     def _fill(self, bank: int, limit: int) -> RegisterFile:
@@ -87,9 +91,8 @@ class _Attempt:
         for register, bounds in self.liveness.fixed.items():
             if physical(register).bank == bank:
                 file.take_bounds(register - file.first, bounds)
-        if bank == SGPR:
-            for register in frame.reserved_sgprs(self.function):
-                file.reserve(register)
+        for register in self.reserved.get(bank, []):
+            file.reserve(register)
         if self.full is None and not self.assignment.fill(file):
             self.full = file
         return file

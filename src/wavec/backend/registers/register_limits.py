@@ -5,7 +5,9 @@ from __future__ import annotations
 from wavec.mir.function import CALLABLE, SHADER, MachineFunction
 from wavec.native import Final
 
-_CONVENTION_VGPRS: Final = 96  # room for the argument registers and some of each kind beyond them
+# Room for the argument registers and some of each kind beyond them. A workgroup of any size still fits.
+_CONVENTION_VGPRS: Final = 64
+_CONVENTION_UNIFIED: Final = 96  # AGPRs may take half
 _LEAST_ASKED: Final = 16  # a request for fewer leaves no room for the inputs and for spill code
 
 
@@ -28,7 +30,9 @@ def vector_limit(function: MachineFunction) -> int:
     limit = chip.vgprs_for_waves(required_waves(function))
     if asked:
         limit = min(limit, max(asked, _LEAST_ASKED) * (2 if chip.has_unified_registers else 1))
-    return max(limit, _CONVENTION_VGPRS) if follows_convention(function) else limit
+    if not follows_convention(function):
+        return limit
+    return max(limit, _CONVENTION_UNIFIED if chip.has_unified_registers else _CONVENTION_VGPRS)
 
 
 def vgpr_limit(function: MachineFunction, uses_agprs: bool) -> int:

@@ -14,7 +14,8 @@ CYCLE: Final = 0  # holds a value while a cycle of copies is broken
 TRANSFER: Final = 1  # carries a value between two places that have no move instruction
 ADDRESS: Final = 2  # holds an offset that is too large for its instruction; as an SGPR, a saved SCC
 
-_STRIPE: Final = 8  # preserved and clobbered VGPRs alternate in runs of this many
+_TEMPORARIES: Final = 3
+_MOST_SAVED_SGPRS: Final = 72  # that a prologue adds to the lane slots
 
 
 def sgprs_held_back(function: MachineFunction) -> int:
@@ -24,10 +25,28 @@ def sgprs_held_back(function: MachineFunction) -> int:
 
 
 def vgprs_held_back(function: MachineFunction, lane_slots: int, copies_indirectly: bool) -> int:
-    count = -(-lane_slots // function.chip.wave_size)
     if follows_convention(function):
-        return 2 * _STRIPE * (1 + (count + 2) // _STRIPE)
-    return count + (3 if copies_indirectly else 1 if function.frame_size > MAX_OFFSET else 0)
+        return _TEMPORARIES + _most_lane_vgprs(function, lane_slots)
+    count = -(-lane_slots // function.chip.wave_size)
+    return count + (_TEMPORARIES if copies_indirectly else 1 if function.frame_size > MAX_OFFSET else 0)
+
+
+def _most_lane_vgprs(function: MachineFunction, lane_slots: int) -> int:
+    return -(-(lane_slots + (_MOST_SAVED_SGPRS if function.kind == CALLABLE else 0)) // function.chip.wave_size)
+
+
+def choose_held_back(function: MachineFunction, lane_slots: int, limit: int, count: int) -> list[int]:
+    """Where the convention applies: preserved VGPRs for lanes that have to outlast a call, and others for the rest."""
+    lasting = _most_lane_vgprs(function, lane_slots) if function.callees else 0
+    wanted = {True: lasting, False: count - lasting}
+    chosen: list[int] = []
+    while limit and len(chosen) < count:
+        limit -= 1
+        preserved = is_preserved(FIRST_VGPR + limit, function.chip, False)
+        if wanted[preserved]:
+            wanted[preserved] -= 1
+            chosen.append(limit)
+    return chosen
 
 
 @final
