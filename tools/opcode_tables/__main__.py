@@ -17,7 +17,7 @@ from .memory import describe_memory, variant_of
 from .names import canonical_name
 from .rows import Row, table_text
 
-DATA = Path(formats.__file__).parent / "data"
+DATA = Path(__file__).resolve().parents[2] / "src/wavec/isa/data"
 
 
 def _name_of(example: Example, level: int) -> str:
