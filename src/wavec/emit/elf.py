@@ -30,7 +30,6 @@ SHT_NOTE: Final = 7
 SHT_NOBITS: Final = 8
 SHT_REL: Final = 9
 SHT_DYNSYM: Final = 11
-SHT_GNU_HASH: Final = 0x6FFFFFF6
 
 SHF_WRITE: Final = 1
 SHF_ALLOC: Final = 2

@@ -75,12 +75,10 @@ class Chip:
         self.has_mad_f32 = level < 1030 and not cdna3 and switches.get("mad-mac-f32-insts", True)
         self.has_fast_fma_f32 = switches.get("fast-fmaf", generation >= 9 or "fast-fma" in traits)
         self.has_full_rate_64 = cdna2
-        self.has_half_rate_64 = "half-rate-64" in traits
         self.has_frexp_bug = generation == 6  # the mantissa of an infinity is NaN
         self.has_div_scale_bug = generation == 6  # the flag of v_div_scale_f64 cannot be trusted
         self.has_fp8_widening_bug = level == 942  # v_cvt_f32_fp8 and _bf8 need SDWA even for byte 0
         self.has_narrow_sine_range = generation < 9  # v_sin and v_cos take at most 256 turns
-        self.has_add_no_carry = generation >= 9
         self.has_integer_clamp = generation >= 8
         self.has_scalar_floats = level >= 1150
         self.has_sdwa = 8 <= generation <= 10
@@ -91,8 +89,6 @@ class Chip:
         self.has_wmma = generation >= 11
         self.has_ieee_mode = generation < 12  # MODE has the IEEE and DX10_CLAMP bits
         self.has_null_register = generation >= 10
-        self.has_movrel = generation != 9
-        self.has_vgpr_index_mode = generation == 8 or generation == 9
         # A pair that reads two even or two odd VGPRs through one port may not wait until both are written.
         self.has_dual_issue_interlock_bug = generation == 11
         self.issues_valu_twice = generation >= 10 and self.wave_size == 64  # once for each half of the wave
@@ -127,13 +123,10 @@ class Chip:
         self.min_global_offset = -self.max_global_offset - 1 if generation >= 9 else 0
         self.max_flat_offset = 0 if 1010 <= level < 1030 else self.max_global_offset  # gfx10.1 drops the offset
         self.min_flat_offset = self.min_global_offset if generation >= 12 else 0
-        self.max_scratch_offset = self.max_global_offset
-        self.min_scratch_offset = self.min_global_offset if generation >= 12 else 0  # negative ones have errata
         self.max_buffer_offset = 0x7FFFFF if generation >= 12 else 0xFFF
         self.max_smem_offset = (
             1020 if generation == 6 else 0xFFFFFFFC if generation == 7 else 0xFFFFF if generation < 12 else 0x7FFFFF
         )
-        self.min_smem_offset = -self.max_smem_offset - 1 if generation >= 9 else 0  # s_buffer_load takes none below 0
         self.has_smem_register_and_offset = generation >= 9
         self.buffer_soffset_takes_constants = generation < 12
         self.lds_needs_m0 = generation <= 8

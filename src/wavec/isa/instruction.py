@@ -59,6 +59,11 @@ class Instruction:
     def field(self, name: str, default: int = 0) -> int:
         return default if self.fields is None else self.fields.get(name, default)
 
+    def set_field(self, name: str, value: int) -> None:
+        if self.fields is None:
+            self.fields = {}
+        self.fields[name] = value
+
     def copy(self) -> Instruction:
         """It shares its lists and fields with the original."""
         twin = Instruction(self.opcode, self.defs, self.srcs, self.position)

@@ -15,12 +15,6 @@ from wavec.native import Final
 _NUMBERS_OF_DPP: Final = {"row_mask": 16, "bank_mask": 16, "fi": 2}
 
 
-def set_field(instruction: Instruction, name: str, value: int) -> None:
-    if instruction.fields is None:
-        instruction.fields = {}
-    instruction.fields[name] = value
-
-
 def read_modifiers(scanner: Scanner, instruction: Instruction) -> None:
     opcode = instruction.opcode
     seen: list[str] = []
@@ -76,7 +70,7 @@ def _dpp_control(scanner: Scanner, instruction: Instruction, name: str, has_argu
     argument = scanner.integer(0, 32) if has_argument else -1
     for _, first, lowest, count in rows:
         if lowest <= argument < lowest + count:
-            set_field(instruction, "dpp_ctrl", first + argument - lowest)
+            instruction.set_field("dpp_ctrl", first + argument - lowest)
             return True
     return False
 
@@ -112,9 +106,9 @@ def _vector_value(scanner: Scanner, instruction: Instruction, name: str) -> bool
     elif name == "index_key" and opcode.name.startswith("v_swmmac"):
         instruction.op_sel = scanner.integer(0, 4)
     elif name == "neg" and opcode.flags & MATRIX and names.uses_neg_for_blgp(opcode, scanner.chip):
-        set_field(instruction, "blgp", _bits(scanner, sources))
+        instruction.set_field("blgp", _bits(scanner, sources))
     elif name in opcode.layout.fields and (name == "wait_exp" or name in opcode.name or name in names.MATRIX_FIELDS):
-        set_field(instruction, name, scanner.integer(0, opcode.layout.fields[name].limit))
+        instruction.set_field(name, scanner.integer(0, opcode.layout.fields[name].limit))
         return name not in names.MATRIX_FIELDS or opcode.flags & MATRIX != 0
     else:
         return _extension_value(scanner, instruction, name)
@@ -123,18 +117,18 @@ def _vector_value(scanner: Scanner, instruction: Instruction, name: str) -> bool
 
 def _extension_value(scanner: Scanner, instruction: Instruction, name: str) -> bool:
     if name in ("dst_sel", "src0_sel", "src1_sel"):
-        set_field(instruction, name, scanner.choice(names.SELECTORS, "BYTE_n, WORD_n or DWORD"))
+        instruction.set_field(name, scanner.choice(names.SELECTORS, "BYTE_n, WORD_n or DWORD"))
     elif name == "dst_unused":
-        set_field(instruction, name, scanner.choice(names.UNUSED_BITS, "UNUSED_PAD, UNUSED_SEXT or UNUSED_PRESERVE"))
+        instruction.set_field(name, scanner.choice(names.UNUSED_BITS, "UNUSED_PAD, UNUSED_SEXT or UNUSED_PRESERVE"))
     elif name == "quad_perm":
-        set_field(instruction, "dpp_ctrl", _lanes(scanner, 4, 2))
+        instruction.set_field("dpp_ctrl", _lanes(scanner, 4, 2))
     elif name == "dpp8":
-        set_field(instruction, name, _lanes(scanner, 8, 3))
+        instruction.set_field(name, _lanes(scanner, 8, 3))
     elif name == "bound_ctrl":  # for historical reasons bound_ctrl:0 sets the bit too
         scanner.integer(0, 2)
-        set_field(instruction, name, 1)
+        instruction.set_field(name, 1)
     elif name in _NUMBERS_OF_DPP:
-        set_field(instruction, name, scanner.integer(0, _NUMBERS_OF_DPP[name]))
+        instruction.set_field(name, scanner.integer(0, _NUMBERS_OF_DPP[name]))
     else:
         return _dpp_control(scanner, instruction, name, True)
     return True
@@ -149,7 +143,7 @@ def _memory_flag(scanner: Scanner, instruction: Instruction, name: str) -> bool:
     if name not in layout.fields or name not in names.FLAGS_BEFORE_OFFSET + names.FLAGS_AFTER_CACHE:
         return name == "lds" and "_lds_" in opcode.name
     if not opcode.words.get(layout.fields[name]):
-        set_field(instruction, name, 1)
+        instruction.set_field(name, 1)
         return name != "lds"
     return True
 
@@ -173,16 +167,16 @@ def _memory_value(scanner: Scanner, instruction: Instruction, name: str) -> bool
     if name == "offset":
         instruction.offset = read_swizzle(scanner) if scanner.accept_call("swizzle") else scanner.integer()
     elif name == "format":
-        set_field(instruction, name, read_buffer_format(scanner))
+        instruction.set_field(name, read_buffer_format(scanner))
     elif name == "dim":
         scanner.accept("SQ_RSRC_IMG_")
-        set_field(instruction, name, scanner.choice(DIMENSIONS, "a dimension"))
+        instruction.set_field(name, scanner.choice(DIMENSIONS, "a dimension"))
     elif name == "scope":
         instruction.cache |= scanner.choice(names.SCOPES, "a scope") << 3
     elif name == "th":
         instruction.cache |= _temporal_hint(scanner, opcode) & ~opcode.words.get(fields[name])
     elif (name == "dmask" and opcode.unit == IMAGE) or opcode.layout.format == formats.LDSDIR:
-        set_field(instruction, name, scanner.integer(0, fields[name].limit))
+        instruction.set_field(name, scanner.integer(0, fields[name].limit))
     else:
         return False
     return True

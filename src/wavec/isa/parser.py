@@ -14,7 +14,7 @@ from wavec.isa.immediate_parser import read_immediate
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operand_fault
 from wavec.isa.memory_encoder import memory_words
-from wavec.isa.modifier_parser import read_modifiers, set_field
+from wavec.isa.modifier_parser import read_modifiers
 from wavec.isa.opcode import (
     BF16,
     BRANCH,
@@ -144,7 +144,7 @@ class _Parser:
         scanner, opcode = self.scanner, instruction.opcode
         if opcode.layout.format == formats.EXP:
             targets = [names.export_target_name(target) for target in range(64)]
-            set_field(instruction, "target", scanner.choice(targets, "an export target"))
+            instruction.set_field("target", scanner.choice(targets, "an export target"))
         order = written_operands(opcode)
         for index in order:
             slot, source = slot_at(opcode, index), index - len(opcode.defs)
@@ -159,11 +159,11 @@ class _Parser:
         if opcode.flags & BRANCH:
             scanner.accept(",")
             if scanner.sees_number():
-                set_field(instruction, "simm16", scanner.integer(-0x8000, 0x10000) & 0xFFFF)
+                instruction.set_field("simm16", scanner.integer(-0x8000, 0x10000) & 0xFFFF)
             else:
                 instruction.target = self.labels.setdefault(scanner.name(), len(self.labels))
         elif opcode.name == "s_endpgm" and scanner.sees_number():
-            set_field(instruction, "simm16", scanner.integer(0, 0x10000))
+            instruction.set_field("simm16", scanner.integer(0, 0x10000))
 
     def _repeat_operands(self, instruction: Instruction) -> None:
         """Fills in the sources that assembly writes only as results."""
@@ -221,7 +221,7 @@ class _Parser:
         scanner = self.scanner
         closers = []
         if scanner.accept_call("sext"):
-            set_field(instruction, "sext", instruction.field("sext") | bit)
+            instruction.set_field("sext", instruction.field("sext") | bit)
             return [")"]
         if scanner.sees("neg(") or (scanner.sees("-") and not scanner.sees_number()):
             instruction.neg |= bit
@@ -290,10 +290,10 @@ class _Parser:
         is_vector = formats.VOP1 <= opcode.layout.format <= formats.VOP3
         if suffix == "_sdwa" or extension_of(instruction) == SDWA or instruction.field("sext"):
             unused = 0 if names.reads_small_floats(opcode) else _PRESERVE
-            set_field(instruction, "dst_sel", instruction.field("dst_sel", WHOLE_WORD))
-            set_field(instruction, "dst_unused", instruction.field("dst_unused", unused))
+            instruction.set_field("dst_sel", instruction.field("dst_sel", WHOLE_WORD))
+            instruction.set_field("dst_unused", instruction.field("dst_unused", unused))
         if opcode.layout.format == formats.MTBUF:
-            set_field(instruction, "format", instruction.field("format", _DEFAULT_FORMAT))
+            instruction.set_field("format", instruction.field("format", _DEFAULT_FORMAT))
         if instruction.field("compr"):
             instruction.srcs[1:] = [instruction.srcs[2], OFF, OFF]
         if is_vector and opcode.flags & HAS_LONG:

@@ -7,26 +7,26 @@ from wavec.native import Final
 # Columns: name, ELF machine number, instruction set (a column of the opcode tables), traits, other names.
 # The instruction set implies most features. The traits are those in which its members differ.
 _ROWS: Final = """\
-generic        0x00 gfx600         -                                     generic-hsa
-gfx600         0x20 gfx600         fast-fma,half-rate-64                 tahiti
-gfx601         0x21 gfx600         -                                     pitcairn verde
-gfx602         0x3a gfx600         -                                     hainan oland
-gfx700         0x22 gfx700         -                                     kaveri
-gfx701         0x23 gfx700         fast-fma,half-rate-64                 hawaii
+generic        0x00 gfx600         -                         generic-hsa
+gfx600         0x20 gfx600         fast-fma                  tahiti
+gfx601         0x21 gfx600         -                         pitcairn verde
+gfx602         0x3a gfx600         -                         hainan oland
+gfx700         0x22 gfx700         -                         kaveri
+gfx701         0x23 gfx700         fast-fma                  hawaii
 gfx702         0x24 gfx700         fast-fma,16-lds-banks
-gfx703         0x25 gfx700         16-lds-banks                          kabini mullins
-gfx704         0x26 gfx700         -                                     bonaire
+gfx703         0x25 gfx700         16-lds-banks              kabini mullins
+gfx704         0x26 gfx700         -                         bonaire
 gfx705         0x3b gfx700         16-lds-banks
-gfx801         0x28 gfx803         fast-fma,half-rate-64,xnack           carrizo
-gfx802         0x29 gfx803         sgpr-init-bug                         iceland tonga
-gfx803         0x2a gfx803         -                                     fiji polaris10 polaris11
-gfx805         0x3c gfx803         sgpr-init-bug                         tongapro
-gfx810         0x2b gfx810         xnack,16-lds-banks                    stoney
+gfx801         0x28 gfx803         fast-fma,xnack            carrizo
+gfx802         0x29 gfx803         sgpr-init-bug             iceland tonga
+gfx803         0x2a gfx803         -                         fiji polaris10 polaris11
+gfx805         0x3c gfx803         sgpr-init-bug             tongapro
+gfx810         0x2b gfx810         xnack,16-lds-banks        stoney
 gfx900         0x2c gfx900         xnack
 gfx902         0x2d gfx900         xnack
 gfx904         0x2e gfx904         xnack
-gfx906         0x2f gfx906         xnack,sramecc,half-rate-64
-gfx908         0x30 gfx908         xnack,sramecc,half-rate-64
+gfx906         0x2f gfx906         xnack,sramecc
+gfx908         0x30 gfx908         xnack,sramecc
 gfx909         0x31 gfx900         xnack
 gfx90a         0x3f gfx90a         xnack,sramecc
 gfx90c         0x32 gfx900         xnack

@@ -1,7 +1,7 @@
 """Carry chains, however they are spelt."""
 
 from wavec.ir import ops
-from wavec.ir.types import I1, I64
+from wavec.ir.types import I64
 from wavec.rules.conditions import fits, is_constant, is_inline, no, wider_than, width
 from wavec.rules.language import EARLY, FUSE, WORDS, Rule, T, Term, as_term, choose, machine, named, once, rewrite
 from wavec.rules.terms import (
@@ -33,8 +33,6 @@ from wavec.rules.terms import (
     z,
     zext,
 )
-
-_BOOLEAN = [I1]
 
 
 def _bit(condition: Term) -> Term:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from wavec.ir.types import I1, I32, Type
 from wavec.native import Final
 from wavec.rules.language import FACT, T, Term, as_term
-from wavec.rules.terms import and_, ctpop, eq, lshr, or_, ule, ult, xor
+from wavec.rules.terms import and_, ctpop, eq, lshr, ule, ult, xor
 
 # Facts about a value, of its type. The compiler may know less than is true.
 KNOWN_ZEROS: Final = 0  # x & it == 0
@@ -95,10 +95,6 @@ def sign_mask(like: Term) -> Term:
 
 def non_negative(value: Term) -> Term:
     return ule(sign_mask(value), known_zeros(value))
-
-
-def disjoint(first: Term, second: Term) -> Term:
-    return eq(or_(known_zeros(first), known_zeros(second)), -1)
 
 
 def within(bits: Term, mask: Term) -> Term:

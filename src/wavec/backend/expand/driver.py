@@ -29,7 +29,7 @@ def expand(module: Module, function: Function, target: Target) -> None:
     wanted: dict[Value, Expansion] = {}
     for block in function.blocks:
         for value in block.values:
-            expansion = _expansion_of(value, target)
+            expansion = _expansion_of(value)
             if expansion is not None:
                 _check_length(value)
                 wanted[value] = expansion
@@ -44,7 +44,7 @@ def _check_length(value: Value) -> None:
             raise CompileError(message, value.position)
 
 
-def _expansion_of(value: Value, target: Target) -> Expansion | None:
+def _expansion_of(value: Value) -> Expansion | None:
     """Runs on every value, so test `value.op` first."""
     if ops.UDIV <= value.op <= ops.SREM:
         return expand_division if needs_blocks(value) else None

@@ -24,7 +24,7 @@ def shift(b: Lowering, op: int, x: Value, y: Value) -> Value:
     words = words_of(b, x) if op == ops.SHL else zero_extended(b, x) if op == ops.LSHR else sign_extended(b, x)
     if len(words) == 1:
         words = [b.binary(op, words[0], amount)]
-    elif len(words) == 2 and not _is_simpler_in_words(b, op, words, amount):
+    elif len(words) == 2 and not _is_simpler_in_words(b, words, amount):
         words = words_of(b, native(b, op, I64, [joined(b, words), amount]))
     else:
         fill = b.with_constant(ops.ASHR, words[-1], 31) if op == ops.ASHR else word(0)
@@ -37,7 +37,7 @@ def shift(b: Lowering, op: int, x: Value, y: Value) -> Value:
     return from_words(b, x.type, words)
 
 
-def _is_simpler_in_words(b: Lowering, op: int, words: list[Value], amount: Value) -> bool:
+def _is_simpler_in_words(b: Lowering, words: list[Value], amount: Value) -> bool:
     if amount.op != ops.CONST:
         return amount.ones & 32 != 0
     if amount.imm == 0 or amount.imm >= 32 or words[0].op == ops.CONST or words[1].op == ops.CONST:

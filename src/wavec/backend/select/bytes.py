@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF
-from wavec.backend.select.sources import SDWA_UPPER_HALF, keep_lower_half, set_field
+from wavec.backend.select.sources import SDWA_UPPER_HALF, keep_lower_half
 from wavec.ir import ops
 from wavec.ir.values import SCALAR, Value
 from wavec.isa import opcode
@@ -66,9 +66,9 @@ def pick_part(instruction: Instruction, index: int, args: list[Value], bits: int
         return field.home
     if index > 1 or not _takes_parts(instruction, args, chip):
         return value
-    set_field(instruction, f"src{index}_sel", selector)
+    instruction.set_field(f"src{index}_sel", selector)
     if field.is_signed:
-        set_field(instruction, "sext", instruction.field("sext") | 1 << index)
+        instruction.set_field("sext", instruction.field("sext") | 1 << index)
     return field.home
 
 

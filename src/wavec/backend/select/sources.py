@@ -36,7 +36,7 @@ def fold_source(instruction: Instruction, index: int, args: list[Value], chip: C
     if chosen.flags & opcode.HAS_OP_SEL and index != chosen.tied:
         instruction.op_sel |= 1 << index
     elif index < 2 and _suits_sdwa(instruction, args, chip):
-        set_field(instruction, f"src{index}_sel", SDWA_UPPER_HALF)
+        instruction.set_field(f"src{index}_sel", SDWA_UPPER_HALF)
     else:
         return value
     return whole
@@ -59,14 +59,8 @@ def write_upper_half(instruction: Instruction, args: list[Value], chip: Chip) ->
 
 
 def keep_lower_half(instruction: Instruction) -> None:
-    set_field(instruction, "dst_sel", SDWA_UPPER_HALF)
-    set_field(instruction, "dst_unused", _SDWA_PRESERVE)
-
-
-def set_field(instruction: Instruction, name: str, value: int) -> None:
-    if instruction.fields is None:
-        instruction.fields = {}
-    instruction.fields[name] = value
+    instruction.set_field("dst_sel", SDWA_UPPER_HALF)
+    instruction.set_field("dst_unused", _SDWA_PRESERVE)
 
 
 def _suits_sdwa(instruction: Instruction, args: list[Value], chip: Chip) -> bool:
