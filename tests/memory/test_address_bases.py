@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import instructions
+from support import checked, instructions, kernel
 
 import wavec
 
@@ -65,3 +65,25 @@ define i32 @f(i32 %i) {{
     code = instructions(wavec.compile(source, mcpu, verify=True))
     assert "offset" not in code[-1]
     assert any("-4" in line for line in code)
+
+
+@pytest.mark.parametrize("mcpu", ["gfx600", "gfx803", "gfx942", "gfx1201"])
+@pytest.mark.parametrize("index", ["and i32 %x, 63", "sub i32 62, %lane"])
+def test_where_an_lds_variable_lies_goes_in_the_offset(mcpu, index):
+    local = "ptr addrspace(3)"
+    variables, body = "", f"%i = {index}\n%sum0 = add i32 %n, 1\n"
+    for n in range(3):
+        variables += f"@t{n} = internal addrspace(3) global [65 x i32] poison\n"
+        body += f"%w{n} = getelementptr i32, {local} @t{n}, i32 %lane\nstore i32 %x, {local} %w{n}\n"
+        body += f"store i32 {n}, {local} getelementptr (i32, {local} @t{n}, i32 64)\n"
+    body += 'fence syncscope("workgroup") release\ncall void @llvm.amdgcn.s.barrier()\n'
+    body += 'fence syncscope("workgroup") acquire\n'
+    for n in range(3):
+        body += f"%r{n} = getelementptr i32, {local} getelementptr (i32, {local} @t{n}, i32 1), i32 %i\n"
+        body += f"%v{n} = load i32, {local} %r{n}\n%sum{n + 1} = mul i32 %sum{n}, %v{n}\n"
+    program = checked(variables + kernel(body + "store i32 %sum3, ptr addrspace(1) %out\nret void"), mcpu)
+    if mcpu != "gfx600":
+        loads = [
+            line.split(", ")[1].split()[0] for line in instructions(program) if line.startswith(("ds_read", "ds_load"))
+        ]
+        assert len(set(loads)) == 1

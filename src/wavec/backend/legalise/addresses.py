@@ -16,6 +16,7 @@ from wavec.optimise.linear import is_exact
 from wavec.target import numbers_in
 
 _MAX_TERMS: Final = 8
+_LDS_REACH: Final = 1 << 16  # of an instruction's offset
 
 
 @final
@@ -75,6 +76,8 @@ def add_to_pointer(b: Lowering, pointer: Value, index: Value, scale: int) -> Val
         return address.value()
     if type is I32:
         distance = b.with_constant(ops.MUL, b.convert(ops.SEXT, I32, index), scale)
+        if address.base.op == ops.CONST and address.base.imm < _LDS_REACH:  # where a variable lies
+            return Address(distance, None, address.offset + address.base.imm).value()
         return Address(b.binary(ops.ADD, address.base, distance), None, address.offset).value()
     index = b.convert(ops.SEXT, I64, index)
     return (_in_lane(b, address, index, scale) or _in_base(b, address, index, scale)).value()
