@@ -71,6 +71,7 @@ def call(
     exec_mask: int | None = None,
     shader: bool = False,
     graphics: bool = False,
+    result_vgprs: int = 0,
     frame: int | Array = 0,
     lds: int = 0,
     mode: int | None = None,
@@ -82,7 +83,8 @@ def call(
     mcpu: str | None = None,
     wave_size: int | None = None,
 ) -> Returned:
-    """Each wave is a workgroup of its own. `graphics` selects the amdgpu_gfx convention."""
+    """Each wave is a workgroup of its own. `graphics` selects the amdgpu_gfx convention, whose results may fill so
+    many `result_vgprs` that they reach the preserved ones."""
     executable = load(objects, mcpu)
     chip, entry = executable.chip(wave_size or 0), executable.address_of(name)
     code = _code(executable, chip, entry + executable.symbols[name].symbol.size if shader else _CALLER)
@@ -109,7 +111,7 @@ def call(
         waves.registers.update(zip(argument_sgprs(chip, graphics), scalars))
     waves.registers.update(enumerate(vectors, FIRST_VGPR))
 
-    before = _EntryState(waves)
+    before = _EntryState(waves, result_vgprs)
     execution = Execution(code, strict, max_steps, trace_stream(trace), keeps_final_registers=True)
     scheduler = Scheduler(execution, waves, entry, partial(dispatch.name_wave, 0))
     scheduler.run()
@@ -157,7 +159,8 @@ def _enter_function(waves: Waves, dispatch: Dispatch, stack_pointer: int) -> Non
 
 
 class _EntryState:
-    def __init__(self, waves: Waves) -> None:
+    def __init__(self, waves: Waves, result_vgprs: int) -> None:
+        self.results = range(FIRST_VGPR, FIRST_VGPR + result_vgprs)
         self.registers = Registers(waves.lanes)
         self.registers.update(waves.registers)
         self.inactive = ~waves.active
@@ -166,7 +169,7 @@ class _EntryState:
     def check_preserved(self, name: str, chip: Chip, waves: Waves, modes: Array, graphics: bool) -> None:
         always = (STACK_POINTER, EXEC, EXEC + waves.lanes // 64)
         for register, value in waves.registers.items():
-            wholly = is_preserved(register, chip, graphics) or register in always
+            wholly = (is_preserved(register, chip, graphics) and register not in self.results) or register in always
             if not wholly and register < FIRST_VGPR:
                 continue
             changed = (value != self.registers[register]) & (wholly or self.inactive)

@@ -142,6 +142,7 @@ class _Call:
             exec_mask=sum(1 << int(lane) for lane in np.flatnonzero(launch.by_wave(launch.exists)[0])),
             shader=self.target.is_shader,
             graphics=self.function.convention == "amdgpu_gfx",
+            result_vgprs=_result_words(self.function, self.chip),
             frame=self.frame.reshape(*self.shape, -1),
             lds=1 << 15,
             mode=mode.f32_denormals << 4 | mode.f16_f64_denormals << 6 | mode.dx10_clamp << 8 | mode.ieee << 9,
@@ -203,10 +204,14 @@ def _padded(content: Array, multiple: int) -> Array:
     return np.pad(content, ((0, 0), (0, -content.shape[1] % multiple)))
 
 
+def _result_words(function: Function, chip: Chip) -> int:
+    return sum(_word_count(type, chip) for _, type in leaves(function.result))
+
+
 def _require_callable(function: Function, chip: Chip) -> None:
     if function.convention in ("ccc", "fastcc", "coldcc", "amdgpu_gfx"):
         room = _GRAPHICS_RESULT_VGPRS if function.convention == "amdgpu_gfx" else _RESULT_VGPRS
-        if sum(_word_count(type, chip) for _, type in leaves(function.result)) > room:
+        if _result_words(function, chip) > room:
             raise Unsupported("a result that is returned in memory")
     elif function.convention.startswith("amdgpu_cs_chain"):
         raise Unsupported(f"the convention {function.convention}")

@@ -30,7 +30,8 @@ def _access(context: Context, value: Value, *args: Data) -> Held:
     type, count = value.type if action == "load" else value.args[0].type, context.launch.lanes
     resource, *offsets = operands[action != "load" :]
     offsets += [filled(types.I32, 0, count)] * (mode == "s")
-    place = buffer_place(context, type.store_size, min(4, type.scalar.size), resource, offsets)
+    align = type.store_size if atomic else min(4, type.scalar.size)
+    place = buffer_place(context, type.store_size, align, resource, offsets)
     if not len(place.lanes):
         return [] if action == "store" else filled(type, 0, count)
     if atomic:

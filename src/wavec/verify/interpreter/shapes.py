@@ -179,6 +179,18 @@ def _row(index: int) -> Callable[[Array], Array]:
     return lambda array: array[index : index + 1]
 
 
+def _to_nearest(op: int) -> Handler:
+    """Nothing that has a meaning here changes the rounding mode."""
+
+    def handle(context: Context, value: Value, *args: Data) -> Held:
+        if not any(arg.text == "round.dynamic" for arg in value.args):
+            raise Unsupported("rounding other than to nearest")
+        count = len(args) - 2
+        return ARITHMETIC[op](context, Value(op, value.type, value.args[:count], 0, value.flags), *args[:count])
+
+    return handle
+
+
 ARITHMETIC = integers.OPERATIONS | floats.OPERATIONS | float_library.OPERATIONS
 _REDUCTIONS = {
     "add": ops.ADD, "mul": ops.MUL, "and": ops.AND, "or": ops.OR, "xor": ops.XOR, "smin": ops.SMIN, "smax": ops.SMAX,
@@ -200,7 +212,6 @@ OPERATIONS: dict[int | str, Handler] = {
     ops.ADDRSPACECAST: _cast_space,
     ops.PTRADD: exact(_add_to_pointer),
     ops.FREEZE: _first,  # frozen poison is still any value
-    "amdgcn.addrspacecast.nonnull": _cast_space,
     "amdgcn.is.shared": _in_aperture(types.LOCAL),
     "amdgcn.is.private": _in_aperture(types.PRIVATE),
     "ptrmask": exact(_mask_pointer),
@@ -210,5 +221,6 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.set.inactive": _first,  # only whole-wave mode could tell, and that has no meaning here
     "vector.reverse": lambda _, __, data: data.moved(lambda array: array[::-1]),
     "arithmetic.fence": _first,
+    **{f"experimental.constrained.{ops.NAMES[op]}": _to_nearest(op) for op in (ops.FADD, ops.FSUB, ops.FMUL, ops.FMA)},
     **{f"vector.reduce.{name}": _reduction(ARITHMETIC[op], op) for name, op in _REDUCTIONS.items()},
 }

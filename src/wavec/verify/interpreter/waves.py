@@ -95,6 +95,14 @@ def uniform(context: Context, data: Data, what: str) -> Array:
     return bits
 
 
+def _on_uniform(compute: Handler) -> Handler:
+    def handle(context: Context, value: Value, data: Data) -> Held:
+        uniform(context, data, f"the argument of llvm.{value.text}")
+        return compute(context, value, data)
+
+    return handle
+
+
 def _read_first_lane(context: Context, _value: Value, data: Data) -> Data:
     return _or_poison(context, data, context.launch.first_active(context.active))
 
@@ -281,6 +289,7 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.s.barrier": _barrier,
     "amdgcn.s.barrier.wait": _barrier,
     "amdgcn.wave.barrier": _wave_barrier,
+    **{f"amdgcn.s.{name}": _on_uniform(ARITHMETIC[f"amdgcn.s.{name}"]) for name in ("wqm", "quadmask", "bitreplicate")},
     "amdgcn.readfirstlane": _read_first_lane,
     "amdgcn.readlane": _read_lane,
     "amdgcn.writelane": _write_lane,
