@@ -105,6 +105,18 @@ def test_constrained_operations_are_plain_ones():
     assert "v_cmp_lt_f32_e32 vcc, 2.0, v0" in test.assembly() or opcodes(test)["v_cmp_gt_f32"]
 
 
+@pytest.mark.parametrize("mcpu", ["gfx803", "gfx1201"])
+@pytest.mark.parametrize("type", ["half", "double", "<3 x float>"])
+def test_dynamic_rounding_is_neither_folded_nor_moved(mcpu, type):
+    suffix = {"half": "f16", "double": "f64"}.get(type, "v3f32")
+    modes = 'metadata !"round.dynamic", metadata !"fpexcept.strict"'
+    step = f"call {type} @llvm.experimental.constrained.fsub.{suffix}({type} %x, {type} zeroinitializer, {modes})"
+    alone = f"define {type} @f({type} %x) strictfp {{\n%r = {step}\nCHANGE\nret {type} %r\n}}"
+    assert any(name.startswith("v_add_") for name in opcodes(checked(alone.replace("CHANGE", ""), mcpu)))
+    text = wavec.compile(alone.replace("CHANGE", "call void @llvm.set.rounding(i32 0)"), mcpu).assembly()
+    assert text.rindex("v_add_") < text.index("s_setreg")
+
+
 def test_another_rounding_mode_is_refused():
     with pytest.raises(wavec.CompileError, match=r"constrained\.sqrt with round\.upward"):
         wavec.compile(constrained("sqrt", "float", ', metadata !"round.upward"'), mcpu="gfx900")

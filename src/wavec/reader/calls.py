@@ -108,7 +108,7 @@ def _read_intrinsic_call(state: State, call: Value, site: CallSite) -> Value:
     apply_range_attribute(call, site.result)
     if intrinsic.name.startswith(CONSTRAINED):
         return relax(call, intrinsic.name.removeprefix(CONSTRAINED))
-    op = INTRINSIC_OPS.get(intrinsic.name)
+    op = ops.ADDRSPACECAST if intrinsic.name == "amdgcn.addrspacecast.nonnull" else INTRINSIC_OPS.get(intrinsic.name)
     if op is not None:
         return _as_operation(call, op)
     call.op = ops.INTRINSIC

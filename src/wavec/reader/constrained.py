@@ -1,4 +1,4 @@
-"""llvm.experimental.constrained.* as plain operations. Kernels run with float traps off, so none has an effect."""
+"""llvm.experimental.constrained.*. Float traps are off, so one that rounds to nearest is the plain operation."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ CONSTRAINED: Final = "experimental.constrained."
 def relax(call: Value, name: str) -> Value:
     """`name` is what follows CONSTRAINED."""
     settings = [arg.text for arg in call.args if arg.op == ops.METADATA]
+    if any(setting.startswith("round.") and setting != "round.tonearest" for setting in settings):
+        call.op, call.text = ops.INTRINSIC, CONSTRAINED + name
+        call.flags |= ops.READS  # the rounding mode
+        return call
     call.args = [arg for arg in call.args if arg.op != ops.METADATA]
-    for setting in settings:
-        if setting.startswith("round.") and setting != "round.tonearest":
-            raise CompileError(f"llvm.{CONSTRAINED}{name} with {setting} is not supported", call.position)
     if name in ("fcmp", "fcmps"):
         _make_comparison(call, settings[0])
     elif name in INTRINSIC_OPS or name in ops.NAMES:

@@ -1,9 +1,9 @@
-"""Intrinsics that read and set the float mode and the exception flags."""
+"""Intrinsics that read and set the float mode and the exception flags, and arithmetic that obeys that mode."""
 
 from __future__ import annotations
 
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
-from wavec.backend.legalise.parts import from_words, words_of
+from wavec.backend.legalise.parts import composite, elements_of, from_words, words_of
 from wavec.ir import ops
 from wavec.ir.types import I32, I64
 from wavec.ir.values import Value, constant
@@ -16,6 +16,7 @@ _MODE: Final = 1 | 22 << 11
 _WHOLE_MODE: Final = 1 | 23 << 11
 _EXCEPTIONS: Final = 3 | 4 << 11
 _FLOAT_BITS: Final = 0x87F3FF  # of MODE
+_ROUNDED_ONCE: Final = {"fadd": "add", "fsub": "add", "fmul": "mul", "fma": "fma", "fmuladd": "fma"}
 _GAP: Final = 4  # LLVM numbers the mixed rounding modes from 8; our tables close the gap, to fit four bits
 
 
@@ -73,7 +74,23 @@ def _check_environment(b: Lowering, call: Value, environment: Value) -> None:
         b.refuse(f"llvm.{call.text} of {environment.type.name}")
 
 
+def _in_current_mode(b: Lowering, call: Value, args: list[Value]) -> Value:
+    """One instruction for each element, which no rule sees and which stays between the changes of mode."""
+    name, type = call.text.rpartition(".")[2], call.type.scalar
+    if name not in _ROUNDED_ONCE or not b.computes_in(type):
+        b.refuse(f"llvm.{call.text} with {call.args[-2].text}")
+    columns = [elements_of(b, arg) for arg in args[:-2]]
+    results: list[Value] = []
+    for index in range(len(columns[0])):
+        sources = [column[index] for column in columns]
+        if name == "fsub":
+            sources[1] = b.unary(ops.FNEG, sources[1])
+        results.append(b.issue(b.instruction(f"v_{_ROUNDED_ONCE[name]}_f{type.bits}"), type, sources, ops.READS))
+    return composite(ops.AGGREGATE, call.type, results) if call.type is not type else results[0]
+
+
 HANDLERS: Final[dict[str, Handler]] = {
+    "experimental.constrained": _in_current_mode,
     "get.rounding": _get_rounding,
     "set.rounding": _set_rounding,
     "get.fpmode": _get_mode,
