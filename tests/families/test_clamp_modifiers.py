@@ -207,3 +207,35 @@ def test_an_upper_limit_alone_clamps_a_number_that_is_never_negative():
 def test_a_known_sign_decides_a_maximum_with_zero(producer, is_known):
     body = producer + "; %n = fneg T %x; %r = call @maxnum(T %n, T 0.0)"
     assert (chosen("gfx900", "float", body) == []) == is_known
+
+
+@pytest.mark.parametrize("type", ["half", "float", "double", "<2 x half>"])
+def test_a_clamp_that_is_spelt_with_selects(type):
+    flag, one = ("<2 x i1>", "splat (half 1.0)") if "<" in type else ("i1", "1.0")
+    body = f"""%p = fcmp nnan olt T %x, zeroinitializer; %m = select nsz {flag} %p, T zeroinitializer, T %x
+%q = fcmp nnan ogt T %m, {one}; %r = select nsz {flag} %q, T {one}, T %m"""
+    [line] = code("gfx900", type, SUM + body)
+    assert "_add_" in line and "clamp" in line
+
+
+@pytest.mark.parametrize("sign", ["%r = fneg T %x", "%r = call @fabs(T %x)", "%y = call @fabs(T %x); %r = fneg T %y"])
+@pytest.mark.parametrize(
+    ("type", "producer", "attributes", "length"),
+    [
+        ("float", "%x = fmul T %a, %b", "", 1),
+        ("float", "%p = fmul T %a, %b; %x = fmul nsz T %p, -2.0", SHADER_MODE, 1),
+        ("float", "%p = fcmp olt T %c, %d; %x = select i1 %p, T %a, T %b", "", 2),
+        ("double", "%p = fcmp olt T %c, %d; %x = select i1 %p, T %a, T %b", "", 3),
+    ],
+)
+def test_each_sign_moves_into_its_producer(sign, type, producer, attributes, length):
+    assert len(code("gfx900", type, f"{producer}; {sign}", attributes)) == length
+
+
+def test_a_select_of_doubles_takes_the_sign_of_a_source():
+    body = "%p = fcmp olt T %c, %d; %x = fneg T %a; %r = select i1 %p, T %x, T %b"
+    assert chosen("gfx900", "double", body)[1:] == ["v_cndmask_b32"] * 2
+
+
+def test_a_negated_maximum_is_a_minimum():
+    assert chosen("gfx900", "float", "%x = call nnan @maxnum(T %a, T %b); %r = fneg T %x") == ["v_min_f32"]

@@ -1,6 +1,7 @@
 """Shifts: the unit and instructions chosen, and the results."""
 
 import pytest
+from integer_functions import compiled, count
 from support import GENERATIONS, checked, instructions, opcodes
 
 STEMS = {"shl": ("lshl", "b"), "lshr": ("lshr", "b"), "ashr": ("ashr", "i")}
@@ -83,3 +84,31 @@ def test_known_bits_narrow_a_shift(op):
     used = opcodes(checked(source, "gfx900"))
     assert not any(name.endswith("64") for name in used)
     assert used.total() - used["v_mov_b32"] <= 2
+
+
+@pytest.mark.parametrize("bits", [128, 256])
+@pytest.mark.parametrize("low", "ab")
+@pytest.mark.parametrize("name", ["fshl", "fshr"])
+def test_wide_funnel_shift_by_a_variable(bits, low, name):
+    def model(a, b, c):
+        both = a << bits | {"a": a, "b": b}[low]
+        return both >> (c % bits if name == "fshr" else bits - c % bits)
+
+    found = compiled(f"%r = call T @llvm.{name}.T(T %a, T %{low}, T %c)", [bits] * 3, "gfx900", model)
+    assert count(found, "v_or", "v_lshlrev_b64", "v_lshrrev_b64") == 0
+
+
+@pytest.mark.parametrize("join", ["or", "xor", "add"])
+def test_a_rotate_is_found_around_a_third_term(join):
+    combine = {"or": int.__or__, "xor": int.__xor__, "add": int.__add__}[join]
+    body = f"%x = shl T %a, 7; %y = lshr T %a, 25; %z = {join} T %x, %b; %r = {join} T %z, %y"
+    found = compiled(body, [32, 32], "gfx803", lambda a, b: combine(a << 7 | a >> 25, b))
+    assert (found.total(), found["v_alignbit_b32"]) == (2, 1)
+
+
+def test_one_word_of_a_pair_is_computed_alone():
+    shifted = "%x = lshr i64 %b, 9; %r = trunc i64 %x to T"
+    assert compiled(shifted, [32, 64], "gfx900", lambda _, b: b >> 9) == {"v_alignbit_b32": 1}
+    high = "%x = zext T %a to i64; %y = zext T %b to i64; %p = mul i64 %x, %y"
+    high += "; %h = lshr i64 %p, 32; %r = trunc i64 %h to T"
+    assert compiled(high, [32, 32], "gfx900", lambda a, b: a * b >> 32) == {"v_mul_hi_u32": 1}

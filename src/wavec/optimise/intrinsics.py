@@ -64,8 +64,8 @@ def _with_overflow(builder: Builder, name: str, type: Type, args: list[Value]) -
         return [result, builder.compare(ops.NE, high, expected)]
     if name[0] == "u":
         return [result, builder.make(ops.CARRY if op == ops.ADD else ops.BORROW, I1, [a, b, constant(I1, 0)])]
-    should_fall = builder.compare(ops.SLT, b, zero) if op == ops.ADD else builder.compare(ops.SLT, zero, b)
-    return [result, builder.binary(ops.XOR, should_fall, builder.compare(ops.SLT, result, a))]
+    moved = builder.compare(ops.SLT, result, a) if op == ops.ADD else builder.compare(ops.SLT, a, result)
+    return [result, builder.binary(ops.XOR, builder.compare(ops.SLT, b, zero), moved)]
 
 
 def _three_way_comparison(builder: Builder, name: str, type: Type, args: list[Value]) -> list[Value]:

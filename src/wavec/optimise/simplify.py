@@ -7,9 +7,9 @@ from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function
-from wavec.ir.types import INTEGER, VECTOR, Type
+from wavec.ir.types import F16, INTEGER, VECTOR, Type
 from wavec.ir.values import Block, Value
-from wavec.native import final
+from wavec.native import Final, final
 from wavec.optimise.builder import Builder, hash_of_args, word
 from wavec.optimise.induction import infer_induction
 from wavec.optimise.intrinsics import simplify_intrinsic
@@ -17,6 +17,13 @@ from wavec.optimise.offsets import simplify_offset
 from wavec.rules.language import COMBINE, EARLY
 from wavec.rules.matcher import have_same_args, is_same
 from wavec.target import Target
+
+# For each order, the least and the greatest of its two sides.
+_EXTREMES: Final = {
+    **dict.fromkeys((ops.ULT, ops.ULE), (ops.UMIN, ops.UMAX)),
+    **dict.fromkeys((ops.SLT, ops.SLE), (ops.SMIN, ops.SMAX)),
+    **dict.fromkeys((ops.FOLT, ops.FOLE, ops.FULT, ops.FULE), (ops.MINNUM, ops.MAXNUM)),
+}
 
 
 def simplify(function: Function, target: Target) -> None:
@@ -85,7 +92,7 @@ class _Simplifier(Builder):
             result = args[0].args[1]
         elif op == ops.EXTRACTVALUE:
             result = _extracted(value) or self.append(value)
-        elif op <= ops.SELECT and (touched or self.matcher.index.candidates(op)):
+        elif (touched and op <= ops.SELECT) or self.matcher.index.candidates(op):
             result = self.settle(value)
         else:
             result = self.append(value)
@@ -95,12 +102,17 @@ class _Simplifier(Builder):
     def _select_vectors(self, value: Value) -> Value:
         """Rules see only single numbers, but a minimum or maximum has to be known before its pairs are taken apart."""
         test, first, second = value.args[0], value.args[1], value.args[2]
-        if ops.ULT <= test.op <= ops.SLE and value.type.scalar.kind == INTEGER and value.type.scalar.bits == 16:
-            is_signed = test.op >= ops.SLT
-            if test.args[0] is first and test.args[1] is second:
-                return self.binary(ops.SMIN if is_signed else ops.UMIN, first, second)
-            if test.args[0] is second and test.args[1] is first:
-                return self.binary(ops.SMAX if is_signed else ops.UMAX, first, second)
+        extremes, flags = _EXTREMES.get(test.op), 0
+        if extremes is None or value.type.scalar.bits != 16:
+            return self.settle(value)
+        if value.type.scalar.kind != INTEGER:
+            flags = test.flags & ops.NNAN | value.flags & ops.NSZ
+            if flags != ops.NNAN | ops.NSZ or value.type.scalar is not F16 or self.target.denormals(F16) != 3:
+                return self.settle(value)
+        if _is_same_vector(test.args[0], first) and _is_same_vector(test.args[1], second):
+            return self.binary(extremes[0], first, second, flags)
+        if _is_same_vector(test.args[0], second) and _is_same_vector(test.args[1], first):
+            return self.binary(extremes[1], first, second, flags)
         return self.settle(value)
 
     def _visit_phi(self, phi: Value, block: Block) -> None:
@@ -138,6 +150,11 @@ class _Simplifier(Builder):
                 arg.uses -= 1
                 if arg.uses == 0 and arg.block is not None and arg.op <= ops.SELECT:
                     dead.append(arg)
+
+
+def _is_same_vector(first: Value, second: Value) -> bool:
+    is_written_out = first.op == second.op and first.op in (ops.ZERO, ops.AGGREGATE)
+    return first is second or (is_written_out and have_same_args(first.args, second.args))
 
 
 def _course(phi: Value) -> list[Value]:

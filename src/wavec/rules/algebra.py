@@ -11,6 +11,7 @@ from wavec.rules.conditions import (
     maximum_of,
     no,
     non_negative,
+    sign_mask,
     wider_than,
     width,
     within,
@@ -20,6 +21,8 @@ from wavec.rules.language import (
     COMBINE,
     EARLY,
     WORDS,
+    Operator,
+    Rule,
     T,
     Term,
     U,
@@ -76,14 +79,22 @@ from wavec.rules.terms import (
 )
 
 _sign = ashr(x, sub(width(x), 1))
+_sum, _difference = add(x, y), sub(x, y)
 _fits_word = no(wider_than(x, 32))
 _is_no_word = ne(width(x, I32), 32)
 _needs_expanding = or_(_is_no_word, no(chip_has("has_integer_clamp")))
 _needs_signed_expanding = or_(_is_no_word, no(chip_has("v_add_nc_i32")))
 
 
-def _saturated(result: Term, should_fall: Term) -> Term:
-    return select(xor(should_fall, slt(result, x)), xor(_sign, lshr(as_term(-1, T), 1)), result)
+def _signed_overflows(name: str, saturating: Operator, result: Term, moved: Term, signs: Term) -> list[Rule]:
+    """A result that `moved` against the sign of y has overflowed. Beyond a pair of words, the sign bits tell sooner."""
+    by_order, by_signs = xor(slt(y, 0), moved), slt(signs, 0)
+    limit = xor(ashr(result, sub(width(x), 1)), sign_mask(x))
+    return [
+        rewrite(f"{name}-overflow-by-signs", by_order, by_signs, wider_than(x, 64), stages=EARLY),
+        lower(f"s{name}sat-by-signs", saturating(x, y), select(by_signs, limit, result), wider_than(x, 64)),
+        lower(f"s{name}sat-by-order", saturating(x, y), select(by_order, limit, result), _needs_signed_expanding),
+    ]
 
 
 RULES = [
@@ -175,6 +186,6 @@ RULES = [
     lower("abs-of-narrow", abs_(x), trunc(abs_(sext(x, to=I32))), no(wider_than(x, 31))),
     lower("uaddsat-by-carry", uaddsat(x, y), select(carry(x, y, 0), -1, add(x, y)), _needs_expanding),
     lower("usubsat-by-borrow", usubsat(x, y), select(borrow(x, y, 0), 0, sub(x, y)), _needs_expanding),
-    lower("saddsat-by-signs", saddsat(x, y), _saturated(add(x, y), slt(y, 0)), _needs_signed_expanding),
-    lower("ssubsat-by-signs", ssubsat(x, y), _saturated(sub(x, y), slt(0, y)), _needs_signed_expanding),
+    *_signed_overflows("add", saddsat, _sum, slt(_sum, x), and_(xor(_sum, x), xor(_sum, y))),
+    *_signed_overflows("sub", ssubsat, _difference, slt(x, _difference), and_(xor(_difference, x), xor(x, y))),
 ]

@@ -3,7 +3,22 @@
 from wavec.ir import ops
 from wavec.ir.types import I64
 from wavec.rules.conditions import fits, is_constant, is_inline, no, wider_than, width
-from wavec.rules.language import EARLY, FUSE, WORDS, Rule, T, Term, as_term, choose, machine, named, once, rewrite
+from wavec.rules.language import (
+    EARLY,
+    FUSE,
+    WORD,
+    WORDS,
+    Rule,
+    T,
+    Term,
+    as_term,
+    choose,
+    fuse,
+    machine,
+    named,
+    once,
+    rewrite,
+)
 from wavec.rules.terms import (
     add,
     addc,
@@ -15,6 +30,7 @@ from wavec.rules.terms import (
     cm,
     eq,
     lshr,
+    ne,
     or_,
     p,
     pair,
@@ -57,6 +73,52 @@ _COMPARISONS = [
     rewrite("zero-and-bit", and_(eq(once(named(z, sub(x, y))), 0), p), borrow(z, 0, p), stages=EARLY),
 ]
 
+
+def _borrows_in(label: str, less: Term, at_most: Term, equal: Term, unequal: Term, borrowed: Term) -> list[Rule]:
+    """An order that a flag decides where the two sides are equal."""
+    return [
+        rewrite(f"{label}-{name}", pattern, borrowed, types=WORD, stages=WORDS)
+        for name, pattern in (
+            ("less-or-tied", or_(less, and_(equal, p))),
+            ("tie-or-less", select(equal, p, less)),
+            ("less-unless-tied", select(unequal, less, p)),
+            ("at-most-or-less", select(p, at_most, less)),
+        )
+    ]
+
+
+_pairs, _pair_less = (pair(x, z), pair(y, w)), borrow(z, w, borrow(x, y, 0))
+_pair_at_most = xor(borrow(w, z, borrow(y, x, 0)), 1)
+_ORDERS = [
+    *_borrows_in("word", ult(x, y), ule(x, y), eq(x, y), ne(x, y), borrow(x, y, p)),
+    *_borrows_in("pair", _pair_less, _pair_at_most, eq(*_pairs), ne(*_pairs), borrow(z, w, borrow(x, y, p))),
+    rewrite("sum-borrows-from-term", borrow(addc(x, y, p), x, p), carry(x, y, p), types=WORD, stages=WORDS),
+    rewrite("minuend-borrows-from-difference", borrow(x, subb(x, y, p), p), borrow(x, y, p), types=WORD, stages=WORDS),
+]
+
+
+def _from_top_bits(name: str, bits: Term, carried: Term) -> Rule:
+    """A carry that is worked out from the top bits of the terms and the result."""
+    return rewrite(f"{name}-from-top-bits", lshr(bits, c), _bit(carried), eq(c, sub(width(x), 1)), stages=EARLY)
+
+
+_TOP_BITS = [
+    *[
+        _from_top_bits(name, or_(and_(x, y), and_(or_(x, y), xor(total, -1))), carried)
+        for name, total, carried in (
+            ("first-carry", add(x, y), carry(x, y, 0)),
+            ("carry", addc(add(x, y), 0, p), carry(x, y, p)),
+        )
+    ],
+    *[
+        _from_top_bits(name, or_(and_(xor(x, -1), y), and_(xor(xor(x, y), -1), difference)), borrowed)
+        for name, difference, borrowed in (
+            ("first-borrow", sub(x, y), borrow(x, y, 0)),
+            ("borrow", subb(sub(x, y), 0, p), borrow(x, y, p)),
+        )
+    ],
+]
+
 # A flag that is added as a number goes into the carry.
 _CARRIES_IN = [
     rewrite("addc-without-carry", addc(x, y, 0), add(x, y)),
@@ -69,6 +131,8 @@ _CARRIES_IN = [
     rewrite("add-minus-bit", add(x, _ones(p)), subb(x, 0, p)),
     rewrite("sub-bit", sub(x, _bit(p)), subb(x, 0, p)),
     rewrite("sub-minus-bit", sub(x, _ones(p)), addc(x, 0, p)),
+    fuse("chosen-increment", select(p, once(add(x, 1)), x), addc(x, 0, p)),
+    fuse("chosen-decrement", select(p, once(add(x, -1)), x), subb(x, 0, p)),
     rewrite("carry-of-bit", carry(x, _bit(p), 0), carry(x, 0, p)),
     rewrite("borrow-of-bit", borrow(x, _bit(p), 0), borrow(x, 0, p)),
 ]
@@ -94,9 +158,9 @@ def _merged(name: str, first: Term, second: Term, both: Term) -> list[Rule]:
     ]
 
 
-# A carry that is written as the upper half of a wider sum. Words need none of these; limbs of 64 bits do.
+# A carry that is written as the upper half of a wider sum. Of these, words need only the signed ones.
 _limb = (eq(c, width(u, T)), wider_than(u, 32))
-_above_limb = (ule(width(u, T), c), ult(c, width(x)), wider_than(u, 32))
+_above_limb = (ule(width(u, T), c), ult(c, width(x)))
 _a, _b = zext(u), zext(v)
 
 
@@ -107,8 +171,8 @@ def _widened(name: str, total: Term, carried: Term) -> Rule:
 def _narrowed(name: str, difference: Term, borrowed: Term) -> list[Rule]:
     rest = select(borrowed, lshr(-1, c), 0)
     return [
-        rewrite(name, lshr(difference, c), rest, *_above_limb, stages=EARLY),
-        rewrite(f"{name}-signed", ashr(difference, c), _ones(borrowed), *_above_limb, stages=EARLY),
+        rewrite(name, lshr(difference, c), rest, *_above_limb, wider_than(u, 32), stages=EARLY),
+        rewrite(f"{name}-signed", ashr(difference, c), _ones(borrowed), *_above_limb, wider_than(u, 31), stages=EARLY),
     ]
 
 
@@ -149,6 +213,8 @@ def _pair_comparisons() -> list[Rule]:
 
 RULES = [
     *_COMPARISONS,
+    *_ORDERS,
+    *_TOP_BITS,
     *_CARRIES_IN,
     *[rule for steps in _TWO_STEPS for rule in _merged(*steps)],
     *_WIDENED,

@@ -20,6 +20,7 @@ from wavec.rules import (
     multiply,
     packed,
     shifts,
+    signs,
 )
 from wavec.rules.language import Rule
 
@@ -31,6 +32,7 @@ FAMILIES: Final[dict[str, list[Rule]]] = {
     "divide": divide.RULES,
     "shifts": shifts.RULES,
     "fma": [*fma.COMBINING, *mix.COMBINING, *mix.SELECTING, *fma.SELECTING],
+    "signs": signs.RULES,
     "packed": packed.RULES,
     "bits": bits.RULES,
     "booleans": booleans.RULES,

@@ -17,7 +17,21 @@ from wavec.rules.conditions import (
     no,
     quiet,
 )
-from wavec.rules.language import FLOATS, WORDS, Operator, Rule, T, Term, choose, combine, machine, named, once, rewrite
+from wavec.rules.language import (
+    FLOATS,
+    LOWER,
+    WORDS,
+    Operator,
+    Rule,
+    T,
+    Term,
+    choose,
+    combine,
+    machine,
+    named,
+    once,
+    rewrite,
+)
 from wavec.rules.terms import (
     and_,
     c,
@@ -50,7 +64,7 @@ _PASS_OVER_NANS = ((minnum, "min"), (maxnum, "max"), (minimumnum, "min"), (maxim
 _HAND_ON_NANS = ((minimum, minnum, "minimum"), (maximum, maxnum, "maximum"))
 
 
-def _is_safe(*sources: Term) -> Term:
+def is_safe(*sources: Term) -> Term:
     """No signalling NaN can spoil the result."""
     all_quiet = quiet(sources[0])
     for source in sources[1:]:
@@ -58,7 +72,7 @@ def _is_safe(*sources: Term) -> Term:
     return or_(ignores_signalling, all_quiet)
 
 
-def _instruction(type: Type, stem: str, *args: Term) -> Term:
+def float_instruction(type: Type, stem: str, *args: Term) -> Term:
     if type is V2F16:
         return machine(f"v_pk_{stem}_f16", *args, op_sel_hi=3)
     return machine(f"v_{stem}_f{type.bits}", *args)
@@ -75,14 +89,14 @@ def _of_two(operator: Operator, stem: str, type: Type) -> list[Rule]:
     def forms(unit: str, make: Callable[..., Term]) -> list[Rule]:
         return [
             select_as(f"{unit}-without-nans", operator(x, y, flags=ops.NNAN), make(stem, x, y)),
-            select_as(f"{unit}-of-quiet", operator(x, y), make(stem, x, y), _is_safe(x, y)),
+            select_as(f"{unit}-of-quiet", operator(x, y), make(stem, x, y), is_safe(x, y)),
             select_as(unit, operator(x, y), make(stem, make("max", x, x), make("max", y, y))),
         ]
 
     scalar = (
         forms("-scalar", lambda stem, *args: machine(f"s_{stem}_f{type.bits}", *args)) if type in (F16, F32) else []
     )
-    return scalar + forms("", lambda stem, *args: _instruction(type, stem, *args))
+    return scalar + forms("", lambda stem, *args: float_instruction(type, stem, *args))
 
 
 def _of_three(least: Operator, greatest: Operator, type: Type) -> list[Rule]:
@@ -93,23 +107,23 @@ def _of_three(least: Operator, greatest: Operator, type: Type) -> list[Rule]:
         ("maxmin", least, greatest),
         ("minmax", greatest, least),
     ):
-        name, result = f"{stem}-of-{ops.NAMES[outer.op]}-{type.name}", _instruction(type, stem, x, y, z)
+        name, result = f"{stem}-of-{ops.NAMES[outer.op]}-{type.name}", float_instruction(type, stem, x, y, z)
         promised = outer(once(inner(x, y, flags=ops.NNAN)), z, flags=ops.NNAN)
         rules += [
             choose(f"{name}-without-nans", promised, result, types=[type]),
-            choose(name, outer(once(inner(x, y)), z), result, _is_safe(x, y, z), types=[type]),
+            choose(name, outer(once(inner(x, y)), z), result, is_safe(x, y, z), types=[type]),
         ]
     return rules
 
 
 def _medians(least: Operator, greatest: Operator, type: Type) -> list[Rule]:
     """A median with a NaN is the lesser limit. With an upper limit of zero, it could give the wrong zero."""
-    name, result = f"median-of-{ops.NAMES[least.op]}-{type.name}", _instruction(type, "med3", x, c, d)
+    name, result = f"median-of-{ops.NAMES[least.op]}-{type.name}", float_instruction(type, "med3", x, c, d)
     when = (folt(c, d), fone(d, 0.0), or_(chip_has("has_vop3_literal"), or_(is_inline(c), is_inline(d))))
     lower_first, upper_first = least(once(greatest(x, c)), d), greatest(once(least(x, d, flags=ops.NNAN)), c)
     promised = least(once(greatest(x, c, flags=ops.NNAN)), d)
     return [
-        choose(name, lower_first, result, *when, _is_safe(x), types=[type]),
+        choose(name, lower_first, result, *when, is_safe(x), types=[type]),
         choose(f"{name}-without-nans", promised, result, *when, types=[type]),
         choose(f"{name}-upper-first", upper_first, result, *when, types=[type]),
     ]
@@ -143,16 +157,16 @@ def _handing_on_nans(operator: Operator, passing: Operator, stem: str) -> list[R
             choose(
                 f"{stem}3-{type.name}",
                 operator(once(operator(x, y)), z),
-                _instruction(type, f"{stem}3", x, y, z),
+                float_instruction(type, f"{stem}3", x, y, z),
                 types=[type],
             )
             for type in (F16, F32)
         ],
         *[
-            choose(f"{stem}-{_label(type)}", operator(x, y), _instruction(type, stem, x, y), types=[type])
+            choose(f"{stem}-{_label(type)}", operator(x, y), float_instruction(type, stem, x, y), types=[type])
             for type in _TYPES
         ],
-        choose(f"{stem}-by-three", operator(x, y), _instruction(F32, f"{stem}3", x, y, y), types=[F32]),
+        choose(f"{stem}-by-three", operator(x, y), float_instruction(F32, f"{stem}3", x, y, y), types=[F32]),
     ]
 
 
@@ -161,14 +175,15 @@ def _from_selects(name: str, operator: Operator, first: Term, second: Term) -> l
     exact = or_(keeps_denormals(), and_(canonical(x), canonical(y)))
     return [
         rewrite(
-            f"{name}-from-{ops.NAMES[test.op]}",
+            f"{name}-from-{ops.NAMES[test.op]}{label}",
             select(test(x, y, flags=ops.NNAN), first, second, flags=ops.NSZ),
             operator(x, y, flags=ops.NNAN | ops.NSZ),
             exact,
-            types=FLOATS,
-            stages=WORDS,
+            types=types,
+            stages=stage,
         )
         for test in (folt, fole, fult, fule)
+        for label, types, stage in (("", [F16, F32], WORDS), ("-double", [F64], LOWER))  # whose select is then split
     ]
 
 

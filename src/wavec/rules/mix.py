@@ -111,10 +111,11 @@ def _sums(label: str, kind: Operator, stem: str, *when: Term) -> list[Rule]:
 def _plain_operations(stem: str, *when: Term) -> list[Rule]:
     """x + y is x * 1 + y, and x * y is x * y - 0."""
     opcode, half = f"v_{stem}_mix_f32", once(fpext(u))
-    narrowed = fptrunc(once(fmul(x, y)), to=U)
+    narrowed, narrowed_sum = fptrunc(once(fmul(x, y)), to=U), fptrunc(once(fadd(x, y)), to=U)
     return [
         _choose(f"add-as-{stem}-mix", fadd(half, y), machine(opcode, u, 1.0, y, op_sel_hi=1), *when),
         _choose(f"mul-as-{stem}-mix", fmul(half, y), machine(opcode, u, y, 0.0, op_sel_hi=1, neg=4), *when),
+        _choose(f"add-as-{stem}-mixlo", narrowed_sum, machine(f"v_{stem}_mixlo_f16", x, 1.0, y), *when),
         _choose(f"mul-as-{stem}-mixlo", narrowed, machine(f"v_{stem}_mixlo_f16", x, y, 0.0, neg=4), *when),
     ]
 

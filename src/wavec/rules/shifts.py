@@ -90,6 +90,17 @@ RULES = [
         )
         for join in (or_, add, xor)
     ],
+    *[
+        rewrite(
+            f"funnel-{name}-{ops.NAMES[join.op]}",
+            join(once(join(once(inner), z)), once(outer)),
+            join(fshr(x, y, d), z),
+            *_complementary,
+            stages=EARLY,
+        )
+        for join in (or_, add, xor)
+        for name, inner, outer in (("around", shl(x, c), lshr(y, d)), ("back-around", lshr(y, d), shl(x, c)))
+    ],
     combine("low-word-of-shl", word(once(shl(pair(m, n), cm)), imm=0), shl(m, cm), _within_word),
     combine("high-word-of-shl", word(once(shl(pair(m, n), cm)), imm=1), fshr(n, m, sub(32, cm)), _within_word),
     combine("low-word-of-lshr", word(once(lshr(pair(m, n), cm)), imm=0), fshr(n, m, cm), _within_word),

@@ -25,7 +25,6 @@ from wavec.backend.legalise.reals import (
     number_of,
     real,
     scaled_if,
-    times,
     top_word,
     with_top_word,
 )
@@ -47,8 +46,9 @@ def divide_floats(b: Lowering, value: Value) -> Value:
     x, y, type, flags = value.args[0], value.args[1], value.type, value.flags
     if not b.computes_in(type):
         return _in_floats(b, extend(b, F32, x), extend(b, F32, y), type, flags)
-    if _may_multiply(number_of(y), type, flags):
-        return b.binary(ops.FMUL, x, real(type, 1 / number_of(y)), flags)
+    factor = constant_reciprocal(y, flags)
+    if factor is not None:
+        return b.binary(ops.FMUL, x, factor, flags)
     is_reciprocal = abs(number_of(x)) == 1
     is_loose = flags & (ops.AFN | ops.ARCP) != 0 or value.imm >= (ONE_ULP if is_reciprocal else _PRODUCT_ULPS)
     inverse = _inverse_of_root(b, y, flags, is_loose) if is_loose or is_reciprocal else None
@@ -63,11 +63,11 @@ def divide_floats(b: Lowering, value: Value) -> Value:
     return _estimate(b, x, y, flags) if is_loose else _correctly_rounded(b, x, y, F32)
 
 
-def _may_multiply(divisor: float, type: Type, flags: int) -> bool:
-    """Whether the reciprocal of a constant will do."""
-    limit = 2.0 ** (max_exponent(type) - 1)
+def constant_reciprocal(y: Value, flags: int) -> Value | None:
+    """If a product with it may stand for a division by `y`."""
+    divisor, limit = number_of(y), 2.0 ** (max_exponent(y.type) - 1)
     is_allowed = flags & (ops.ARCP | ops.AFN) != 0 or abs(math.frexp(divisor)[0]) == 0.5
-    return is_allowed and 1 / limit <= abs(divisor) <= limit
+    return real(y.type, 1 / divisor) if is_allowed and 1 / limit <= abs(divisor) <= limit else None
 
 
 def _product(b: Lowering, x: Value, inverse: Value, flags: int) -> Value:
@@ -95,7 +95,7 @@ def _inverse_of_root(b: Lowering, y: Value, flags: int, is_loose: bool) -> Value
 
 def _in_floats(b: Lowering, x: Value, y: Value, type: Type, flags: int) -> Value:
     """For a 16-bit type that the chip cannot compute in."""
-    if flags & ops.AFN or _may_multiply(number_of(y), F32, flags):
+    if flags & ops.AFN or constant_reciprocal(y, flags) is not None:
         quotient = b.binary(ops.FDIV, x, y, flags)
     elif type is BF16:
         quotient = _correctly_rounded(b, x, y, BF16)
@@ -139,8 +139,9 @@ def _approximate_doubles(b: Lowering, x: Value, y: Value) -> Value:
 def _estimate(b: Lowering, x: Value, y: Value, flags: int) -> Value:
     """Within 2.5 ULP, or 1 for a reciprocal. The instruction takes and gives no denormals, so `y` is scaled."""
     is_reciprocal = abs(number_of(x)) == 1
-    if _may_multiply(number_of(y), F32, ops.ARCP):
-        return times(b, x, 1 / number_of(y))
+    factor = constant_reciprocal(y, ops.ARCP)
+    if factor is not None:
+        return b.binary(ops.FMUL, x, factor)
     if b.target.denormals(F32) == 0 and (is_reciprocal or flags & ops.ARCP):
         return _product(b, x, hardware(b, "rcp", [y]), flags)
     if b.target.denormals(F32) != KEEPS_BOTH and not is_reciprocal:

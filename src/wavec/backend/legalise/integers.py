@@ -66,7 +66,11 @@ def compare(b: Lowering, op: int, x: Value, y: Value) -> Value:
         return b.compare(op, first[-1], second[-1])
     if count == 2 and _suits_one_comparison(b, op, x, y):
         return native(b, op, I1, [joined(b, first), joined(b, second)])
-    return _equality(b, op, first, second) if op <= ops.NE else _order(b, op, first, second)
+    if op > ops.NE:
+        return _order(b, op, first, second)
+    if count > 2 and count & 1 == 0 and y.op != ops.CONST and _suits_one_comparison(b, op, x, y):
+        return _equality_of_pairs(b, op, first, second)
+    return _equality(b, op, first, second)
 
 
 def _is_all(words: list[Value], bits: int) -> bool:
@@ -85,6 +89,14 @@ def _equality(b: Lowering, op: int, first: list[Value], second: list[Value]) -> 
     for index in range(len(first)):
         difference = b.binary(ops.OR, difference, b.binary(ops.XOR, first[index], second[index]))
     return b.compare(op, difference, word(0))
+
+
+def _equality_of_pairs(b: Lowering, op: int, first: list[Value], second: list[Value]) -> Value:
+    result = boolean(op == ops.EQ)
+    for index in range(0, len(first), 2):
+        pairs = [joined(b, first[index : index + 2]), joined(b, second[index : index + 2])]
+        result = b.binary(ops.AND if op == ops.EQ else ops.OR, result, native(b, op, I1, pairs))
+    return result
 
 
 def _order(b: Lowering, op: int, first: list[Value], second: list[Value]) -> Value:

@@ -111,13 +111,14 @@ def funnel_shift(b: Lowering, op: int, args: list[Value]) -> Value:
     if amount.op == ops.CONST and type.bits & 31 == 0:
         start = amount.imm if op == ops.FSHR else type.bits - amount.imm
         return from_words(b, type, bits_at(b, words_of(b, low) + words_of(b, high), start, type.bits))
-    if type.bits == 64 and (op == ops.FSHR or high is low) and max([arg.level for arg in args]) != SCALAR:
-        amount = words_of(b, args[2])[0]
-        amount = amount if op == ops.FSHR else b.binary(ops.SUB, word(0), amount)
-        words = words_of(b, low) + words_of(b, high)
-        stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32), word(0))
-        words = [b.select(stays, words[index], words[index + 1]) for index in range(3)]
-        return from_words(b, type, [b.make(ops.FSHR, I32, [words[n + 1], words[n], amount]) for n in range(2)])
+    is_whole = type.bits >= 64 and type.bits.bit_count() == 1 and max([arg.level for arg in args]) != SCALAR
+    if is_whole and (op == ops.FSHR or high is low or type.bits > 64):
+        words, steps = words_of(b, low) + words_of(b, high), words_of(b, args[2])[0]
+        if op == ops.FSHL and high is low:
+            steps = b.binary(ops.SUB, word(0), steps)
+        elif op == ops.FSHL:  # right by one, and then by the rest, which unlike the whole is below the width
+            words, steps = bits_at(b, [*words, word(0)], 1, 2 * type.bits), b.with_constant(ops.XOR, steps, -1)
+        return from_words(b, type, _funnelled_right(b, words, steps))
     # The other side moves in two steps, since the amount may be zero.
     other = b.binary(ops.SUB, constant(type, type.bits - 1), amount)
     if op == ops.FSHL:
@@ -125,3 +126,14 @@ def funnel_shift(b: Lowering, op: int, args: list[Value]) -> Value:
     else:
         high, low = b.binary(ops.SHL, b.with_constant(ops.SHL, high, 1), other), b.binary(ops.LSHR, low, amount)
     return b.binary(ops.OR, high, low)
+
+
+def _funnelled_right(b: Lowering, words: list[Value], amount: Value) -> list[Value]:
+    """The lower half of the words, after a shift by the amount modulo the width of that half."""
+    count = len(words) // 2
+    step = count // 2
+    while step:
+        stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32 * step), word(0))
+        words = [b.select(stays, words[index], words[index + step]) for index in range(count + step)]
+        step //= 2
+    return [b.make(ops.FSHR, I32, [words[index + 1], words[index], amount]) for index in range(count)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.backend.legalise.float_division import constant_reciprocal
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.packed import packed_operation
 from wavec.backend.legalise.parts import composite, element_of, elements_of, from_words, native, words_of
@@ -12,6 +13,11 @@ from wavec.optimise.builder import word
 
 
 def each_element(b: Lowering, op: int, type: Type, args: list[Value], imm: int, flags: int) -> Value:
+    if op == ops.FDIV and type.scalar.bits <= 32:  # a product can be packed
+        inverses = [constant_reciprocal(each, flags) for each in elements_of(b, args[1])]
+        factors = [inverse for inverse in inverses if inverse is not None]
+        if len(factors) == type.count and b.computes_in(type.scalar):
+            op, args, imm = ops.FMUL, [args[0], composite(ops.AGGREGATE, type, factors)], 0
     packed = packed_operation(b, op, type, args, flags)
     if packed is not None:
         return packed
