@@ -146,6 +146,11 @@ def test_a_fence_waits_for_what_it_names(mcpu, expected):
     assert added_by(insert_waits, function) == [f"{wait} > s_endpgm" for wait in expected]
 
 
+def test_a_wait_is_shared_with_the_access_just_before_it():
+    function = parsed("gfx1100", f"{LOAD_0}|{LOAD_1}|{USE}|v3 = v_bfrev_b32 v1|s_endpgm")
+    assert added_by(insert_waits, function) == ["s_waitcnt vmcnt(0) > v_not_b32"]
+
+
 def test_a_wait_is_not_shared_with_one_that_comes_before_its_access():
     function = parsed("gfx1201", "|".join([f"{STORE} cache=24"] * 3 + ["s_endpgm"]))
     assert added_by(insert_waits, function) == ["s_wait_storecnt 0x0 > global_store_b32"] * 2

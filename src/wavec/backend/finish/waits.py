@@ -94,7 +94,7 @@ class _Visit:
             self.shared = 0
         elif (
             counters.sole_counter(wait) == counters.sole_counter(self.shared)
-            and issue <= min(self.shared_at - 1, self.shared_issue + _ISSUED_TOGETHER)
+            and issue <= min(self.shared_at, self.shared_issue + _ISSUED_TOGETHER)
             and here - self.shared_use <= _USED_TOGETHER
         ):
             self.state.wait(wait)
