@@ -150,6 +150,17 @@ def run_already_broken(scene: Scene) -> bool:
     return scene.next.opcode.unit > op.VALU and any(named(each, "s_nop") for each in run)
 
 
+def long_run(scene: Scene) -> bool:
+    """In a bundle llc looks further back for xnack replay than elsewhere. wavec's own code always does."""
+    run = [scene.next, *scene.before[:5]]
+    return scene.function.chip.xnack and len(run) == 6 and all(each.opcode.unit > op.VALU for each in run)
+
+
+def export_pause(scene: Scene) -> bool:
+    """gfx11.5 pauses after exports. wavec's own code does too, but the check has no rule for it."""
+    return scene.function.chip.runs_on_gfx1150 and named(scene.last, "s_setprio")
+
+
 def padded_image_address(scene: Scene) -> bool:
     """On gfx90a llc aligns a one-word image address by claiming the VGPR after it too."""
     return scene.function.chip.needs_aligned_vgprs and scene.next.opcode.unit == scene.last.opcode.unit == op.IMAGE
@@ -167,6 +178,14 @@ def shader_epilogue(scene: Scene) -> bool:
     """A shader runs off its end, which in machine code looks like unreachable code. wavec's own shaders wait."""
     end = scene.function.blocks[-1].label
     return scene.function.kind == KERNEL and (not scene.after or scene.next.target == end)
+
+
+def lost_status_word(scene: Scene) -> bool:
+    """gfx12's image loads have no `lwe` bit, but llc still waits for the word that it would write."""
+    loads = any(each.opcode.unit == op.IMAGE for each in scene.before[:2])
+    return (
+        scene.function.chip.generation == 12 and loads and re.search(r"image.*i32 2, i32 \d+\)", scene.body) is not None
+    )
 
 
 def never_returns(scene: Scene) -> bool:
@@ -192,10 +211,12 @@ WAIT_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     memory_model,
     inline_assembly,
     already_complete,
+    lost_status_word,
     fresh_vccz,
 )
 FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     vgpr_release,
+    shader_epilogue,
     carry_in,
     packed_result,
     load_before_dpp,
@@ -207,6 +228,8 @@ FIX_CLASSES: tuple[Callable[[Scene], bool], ...] = (
     inline_assembly,
     covered_by_other_fix,
     run_already_broken,
+    long_run,
+    export_pause,
     padded_image_address,
     loop_order,
 )
