@@ -65,6 +65,7 @@ class Chip:
 
         # Arithmetic.
         self.constant_bus_limit = 2 if generation >= 10 else 1
+        self.reads_one_scalar = self.constant_bus_limit == 1
         self.has_vop3_literal = generation >= 10
         self.has_inv2pi = generation >= 8
         self.has_16bit_insts = generation >= 8

@@ -2,7 +2,7 @@
 
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, I32
-from wavec.rules.conditions import chip_has
+from wavec.rules.conditions import chip_has, is_inline, is_scalar, no
 from wavec.rules.language import Operator, Rule, Term, choose, combine, machine, once
 from wavec.rules.terms import (
     abs_,
@@ -49,10 +49,25 @@ def _three(outer: Operator, inner: Operator, opcode: str, name: str = "") -> Rul
     return choose(name or opcode[2:-4].replace("_", "-"), outer(once(inner(x, y)), z), machine(opcode, x, y, z))
 
 
+def _scalars_first(operator: Operator) -> Rule:
+    """One instruction could not read both scalars, and the scalar unit has time to spare."""
+    when = [
+        chip_has("reads_one_scalar"),
+        is_scalar(z),
+        is_scalar(y),
+        no(is_scalar(x)),
+        no(is_inline(y)),
+        no(is_inline(z)),
+    ]
+    name = f"{ops.NAMES[operator.op]}-scalars-first"
+    return combine(name, operator(once(operator(x, y)), z), operator(x, operator(y, z)), *when)
+
+
 _distance = sub(once(umax(x, y)), once(umin(x, y)))
 _ONE_WORD = [I32, F32, F16, BF16]
 
 RULES = [
+    *[_scalars_first(operator) for operator in (add, or_, xor)],
     _three(add, add, "v_add3_u32"),
     _three(add, shl, "v_lshl_add_u32"),
     *[choose(f"scalar-lshl{n}-add", add(once(shl(x, n)), y), machine(f"s_lshl{n}_add_u32", x, y)) for n in range(1, 5)],

@@ -13,7 +13,7 @@ from wavec.backend.select.sources import fold_source, write_upper_half
 from wavec.backend.select.trees import choose_dot_product, choose_truth_table
 from wavec.backend.select.wide_sums import join_sums_of_pairs
 from wavec.errors import CompileError
-from wavec.facts.fold import fold
+from wavec.facts.fold import fold, signed
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
 from wavec.ir.module import Function
@@ -105,6 +105,8 @@ class Cover:
         else:
             match = None
         if match is None:
+            if self.chip.reads_one_scalar:
+                _keep_scalar_work_apart(value)
             match = self.matcher.find(value, self.block)
         if match is None:
             what = f"{ops.NAMES[value.op]} of {value.args[0].type.name}"
@@ -236,6 +238,21 @@ class Cover:
         if args[index] is not given and given.uses > 1:
             args[index].uses += 1
         return bits if args[index] is source else ALL_BITS
+
+
+def _keep_scalar_work_apart(value: Value) -> None:
+    """Folding in an operation on two scalars would cost a vector move in place of a scalar instruction."""
+    for arg in value.args:
+        if arg.level == SCALAR and arg.uses == 1 and ops.ADD <= arg.op <= ops.SMAX and value.level != SCALAR:
+            if not (_comes_free(arg.args[0], arg) or _comes_free(arg.args[1], arg)):
+                arg.uses = 2
+
+
+def _comes_free(source: Value, user: Value) -> bool:
+    """To a vector instruction: an inline constant, or a factor's cut to 24 bits."""
+    if source.op == ops.CONST:
+        return -16 <= signed(source.imm, source.type.bits) <= 64
+    return user.op == ops.MUL and (source.op == ops.AND or source.op == ops.SBFE)
 
 
 def _set_modifiers(instruction: Instruction, modifiers: dict[str, int]) -> None:

@@ -19,7 +19,7 @@ def join_sums_of_pairs(block: Block, chip: Chip) -> None:
             continue
         low, carry, high = values[index], values[index + 1], values[index + 2]
         if _is_whole_chain(low, carry, high):
-            if _make_sum(carry, low, high, chip) or _make_multiply_add(carry, low, high, chip):
+            if _make_multiply_add(carry, low, high, chip) or _make_sum(carry, low, high, chip):
                 carry.type, carry.level, carry.uses = I64, high.level, 2
                 low.op, low.args, low.imm = ops.WORD, [carry], 0
                 high.op, high.args, high.imm = ops.WORD, [carry], 1
@@ -39,23 +39,40 @@ def _make_sum(result: Value, low: Value, high: Value, chip: Chip) -> bool:
         if _lie_together(low.args[0], high.args[first]) and _lie_together(low.args[1], high.args[1 - first]):
             result.op = ops.ADD
             result.args = [_pair(low.args[0], high.args[first]), _pair(low.args[1], high.args[1 - first])]
+            for pair, lower, upper in zip(result.args, low.args, (high.args[first], high.args[1 - first])):
+                if lower.op == ops.WORD and (pair.uses, lower.uses, upper.uses) == (2, 2, 1):
+                    pair.uses = 1  # its words were only for this chain, so a shift may fold in
             return True
     return False
 
 
 def _make_multiply_add(result: Value, low: Value, high: Value, chip: Chip) -> bool:
-    """A base plus a scaled index: two shifts and two adds, if nothing else wants the shifts."""
+    """A base plus an index: two shifts and two adds, if nothing else wants the shifts."""
     if high.level == SCALAR or chip.find_opcode("v_mad_i64_i32") is None:
         return False
     for first in (0, 1):
         for second in (0, 1):
             left, right = low.args[first], high.args[second]
             base_low, base_high = low.args[1 - first], high.args[1 - second]
-            if _are_halves_of_a_shift(left, right) and _lie_together(base_low, base_high):
+            if _are_halves_of_a_shift(left, right):
+                factors = [left.args[0], word(1 << left.args[1].imm)]
+            elif chip.has_full_rate_64 and _is_extension(left, right):
+                factors = [left, word(1)]
+            else:
+                continue
+            if _lie_together(base_low, base_high):
                 result.op = ops.SMAD if right.op == ops.ASHR else ops.UMAD
-                result.args = [left.args[0], word(1 << left.args[1].imm), _pair(base_low, base_high)]
+                result.args = [*factors, _pair(base_low, base_high)]
                 return True
     return False
+
+
+def _is_extension(left: Value, right: Value) -> bool:
+    if left.level == SCALAR:
+        return False
+    if right.op == ops.ASHR:
+        return right.args[0] is left and right.args[1].op == ops.CONST and right.args[1].imm == 31
+    return right.op == ops.CONST and right.imm == 0
 
 
 def _are_halves_of_a_shift(left: Value, right: Value) -> bool:

@@ -85,6 +85,7 @@ class Writer:
         self.results = [OFF] * value_count  # by id
         self.preheader: Preheader | None = None  # of the innermost loop
         self.variables: dict[int, Operand] = {}  # what `flow` carries from block to block
+        self.junk: set[int] = set()  # words that nothing defines
         # A scalar boolean is made in SCC, and becomes a mask only if some use needs that.
         self.scc_source: Instruction | None = None  # what last wrote SCC in this block
         self.producers: dict[int, Instruction] = {}  # what last put each boolean in SCC
@@ -345,8 +346,10 @@ class Writer:
         """A virtual word of that bank with the same value."""
         if word.bank == bank and word.id >= 0:
             return word
-        if word.bank == UNDEFINED:
-            return self.function.new_word(bank)
+        if word.bank == UNDEFINED or word.id in self.junk:
+            word = self.function.new_word(bank)
+            self.junk.add(word.id)
+            return word
         if word.id < 0 and word.bank != CONSTANT:
             return self.copied(word, bank)
         key = (word.value if word.id < 0 else ~word.id) * 8 + bank
