@@ -260,3 +260,16 @@ def test_only_a_volatile_access_with_something_after_it_is_waited_for(mcpu):
     _, between, after = checked(source, mcpu).assembly().split("global_store")
     assert "s_waitcnt" in between
     assert "s_waitcnt" not in after
+
+
+@pytest.mark.parametrize("mcpu", ["gfx803", "gfx900", "gfx1100"])
+@pytest.mark.parametrize("sides", ["i16 32767, i16 %half", "i16 %half, i16 -2"])
+def test_an_upper_half_or_a_constant_is_stored_without_a_shift(mcpu, sides):
+    body = f"""  %odd = trunc i32 %lane to i1
+      %high = lshr i32 %x, 16
+      %half = trunc i32 %high to i16
+      %r = select i1 %odd, {sides}
+      store i16 %r, ptr addrspace(1) %out
+      ret void"""
+    names = opcodes(checked(kernel(body), mcpu))
+    assert any("d16_hi" in name for name in names) == (mcpu != "gfx803")

@@ -272,6 +272,8 @@ def _narrow_store(b: Lowering, access: Access, name: str, data: Value) -> tuple[
     mask = (1 << bits) - 1
     if data.op == ops.AND and data.args[1].op == ops.CONST and data.args[1].imm & mask == mask:
         data = data.args[0]
+    if data.op == ops.SELECT and b.has("ds_store_b8_d16_hi"):
+        data = _chosen_before_shifting(b, data)
     is_field = data.op in (ops.UBFE, ops.SBFE) and data.args[2].imm >= bits
     if (is_field or data.op in (ops.LSHR, ops.ASHR)) and data.args[1].op == ops.CONST:
         if data.args[1].imm == 0:
@@ -279,6 +281,16 @@ def _narrow_store(b: Lowering, access: Access, name: str, data: Value) -> tuple[
         elif data.args[1].imm == 16 and b.has("ds_store_b8_d16_hi"):
             return f"{name}_d16_hi" if access.space == types.LOCAL else f"store_d16_hi_b{bits}", data.args[:1]
     return name, [data]
+
+
+def _chosen_before_shifting(b: Lowering, choice: Value) -> Value:
+    """For a choice between an upper half and a 16-bit constant, which is how a float is rounded to a bfloat."""
+    for place in (1, 2):
+        half, fixed = choice.args[place], choice.args[3 - place]
+        if half.op == ops.LSHR and half.args[1].op == fixed.op == ops.CONST and half.args[1].imm == 16:
+            sides = [half.args[0], word(fixed.imm << 16)]
+            return b.with_constant(ops.LSHR, b.select(choice.args[0], sides[place - 1], sides[2 - place]), 16)
+    return choice
 
 
 def issue_access(b: Lowering, access: Access, address: Address, name: str, type: Type, data: list[Value]) -> Value:

@@ -39,6 +39,7 @@ from wavec.optimise.builder import hash_of_args
 from wavec.rules.matcher import have_same_args
 
 _WORD_MASK: Final = 0xFFFFFFFF
+_WIDEST_GROUP: Final = 32
 _LOGIC_DEPTH: Final = 3
 _MAX_HOISTED: Final = 12  # copies for one loop; each holds a register throughout it
 
@@ -326,6 +327,8 @@ class Writer:
         parts = self._parts(inner)
         if len(parts) > 2 and banks & CONSTANT and self._is_inline_accumulator(parts, slot):
             return immediate(parts[0].value, len(parts))
+        if user.opcode.flags & opcode.MATRIX and banks & VGPR and all(part.bank == CONSTANT for part in parts):
+            return group([self.in_bank(part, VGPR, place) for place, part in enumerate(parts)])
         if banks & SGPR and not (banks & VGPR and any(part.bank & (VGPR | AGPR) for part in parts)):
             if value.level == DIVERGENT and user.opcode.unit >= opcode.SMEM:
                 raise CompileError(f"a divergent scalar operand of {user.opcode.name} is not supported", self.position)
@@ -342,8 +345,8 @@ class Writer:
     def _gathered(self, parts: list[Operand], bank: int) -> Operand:
         return group([self.in_bank(part, bank) for part in parts])
 
-    def in_bank(self, word: Operand, bank: int) -> Operand:
-        """A virtual word of that bank with the same value."""
+    def in_bank(self, word: Operand, bank: int, place: int = 0) -> Operand:
+        """A virtual word of that bank with the same value. Each `place` in a group may have a copy of its own."""
         if word.bank == bank and word.id >= 0:
             return word
         if word.bank == UNDEFINED or word.id in self.junk:
@@ -352,7 +355,7 @@ class Writer:
             return word
         if word.id < 0 and word.bank != CONSTANT:
             return self.copied(word, bank)
-        key = (word.value if word.id < 0 else ~word.id) * 8 + bank
+        key = ((word.value if word.id < 0 else ~word.id) * _WIDEST_GROUP + place) * 8 + bank
         found = self.moved.get(key)
         if found is None:
             found = self.moved[key] = self._hoisted(key, word, bank) or self.copied(word, bank)

@@ -7,6 +7,7 @@ from wavec.backend.tidying.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.tidying.exec_updates import fuse_exec_updates
 from wavec.backend.tidying.flag_moves import move_flags_directly
 from wavec.backend.tidying.hoist_moves import hoist_moves
+from wavec.backend.tidying.known_constants import drop_known_constants
 from wavec.backend.tidying.merge_moves import merge_moves, repeats_a_move, reuse_scalars
 from wavec.backend.tidying.shorten import shorten
 from wavec.isa.instruction import Instruction
@@ -35,6 +36,7 @@ def tidy(function: MachineFunction) -> None:
         block.lane_succs.clear()
     if len(function.blocks) > 1:
         _simplify_flow(function)
+        drop_known_constants(function)
     elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place
         ScalarLiveness(function).remove_dead()
     for block in function.blocks:
