@@ -1,4 +1,4 @@
-"""Fuzzes one of wavec's readers with atheris, on the uncompiled source: PYTHONPATH=src python tools/fuzz_readers.py ir
+"""Fuzzes one of wavec's readers with atheris, on the checkout's uncompiled source.
 
 A fault is an exception that is no refusal, or an input that takes seconds of CPU time. The run goes on after one, and
 keeps the shortest input for each place where they arise. The next run starts from this one's corpus.
@@ -158,6 +158,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=600, help="of CPU time")
     parser.add_argument("--folder", type=Path, default=ROOT / "build/fuzz")
     given = parser.parse_args()
+    sys.path.insert(0, str(ROOT / "src"))  # a compiled build would give no coverage
     with atheris.instrument_imports(include=["wavec"], enable_loader_override=False):
         for module in GUIDES[given.reader]:
             importlib.import_module(module)
