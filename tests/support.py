@@ -3,9 +3,11 @@
 import re
 import subprocess
 from collections import Counter
+from functools import cache
 
 import wavec
 
+HSA = "amdgcn-amd-amdhsa"
 GENERATIONS = ["gfx600", "gfx700", "gfx803", "gfx900", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"]
 
 _INSTRUCTION = re.compile(r"^\t([a-z]\w+)(.*)", re.M)
@@ -31,9 +33,27 @@ def checked(source, mcpu, block=None, grid=None, trials=2, **options):
     return program
 
 
-def by_llc(source, mcpu, triple="amdgcn-amd-amdhsa", kind="obj"):
-    command = ["llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", f"-filetype={kind}"]
-    return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
+def tool(*command, stdin=b""):
+    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout
+
+
+@cache
+def by_llc(source, mcpu, triple=HSA, kind="obj", flags=()):
+    return tool("llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", f"-filetype={kind}", *flags, stdin=source.encode())
+
+
+def llvm_mc(assembly, mcpu, features="", triple=HSA):
+    flags = [f"-triple={triple}", f"-mcpu={mcpu}", f"-mattr={features}", "-filetype=obj"]
+    return tool("llvm-mc-22", *flags, stdin=assembly.encode())
+
+
+def assembly_kernel(body, **settings):
+    """The kernel k, with its arguments' address in s[0:1]. A `;` ends a line of the body."""
+    code = [".text", ".p2align 8", ".globl k", ".type k,@function", "k:", *body.split(";"), "s_endpgm", ".size k, .-k"]
+    given = [f".amdhsa_{name} {value}" for name, value in {"user_sgpr_kernarg_segment_ptr": 1, **settings}.items()]
+    return "\n".join([*code, ".rodata", ".p2align 6", ".amdhsa_kernel k", *given, ".end_amdhsa_kernel\n"])
 
 
 def kernel(body, attributes=""):

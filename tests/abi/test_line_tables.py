@@ -1,10 +1,9 @@
 """Debug information gives line tables, and changes nothing else."""
 
 import re
-import subprocess
 
 import pytest
-from support import instructions
+from support import instructions, llvm_mc, tool
 
 import wavec
 
@@ -38,19 +37,13 @@ def test_the_code_is_the_same_without():
     assert ".loc" not in without.assembly()
 
 
-def tool(*command, given=None):
-    return subprocess.run(command, input=given, capture_output=True, check=True).stdout
-
-
 @pytest.mark.llvm
 @pytest.mark.parametrize("triple", ["amdgcn-amd-amdhsa", "amdgcn--"])
 def test_the_object_has_the_rows_that_the_assembly_gives(triple):
     program = wavec.compile(SOURCE, mcpu="gfx942", triple=triple)
-    assembled = tool(
-        "llvm-mc-22", f"-triple={triple}", "-mcpu=gfx942", "-filetype=obj", given=program.assembly().encode()
-    )
+    assembled = llvm_mc(program.assembly(), "gfx942", triple=triple)
     ours, theirs = (
-        re.findall(rb"^0x\w+ +\d+ +\d+ +\d+", tool("llvm-dwarfdump-22", "--debug-line", "-", given=code), re.M)
+        re.findall(rb"^0x\w+ +\d+ +\d+ +\d+", tool("llvm-dwarfdump-22", "--debug-line", "-", stdin=code), re.M)
         for code in (program.object(), assembled)
     )
     assert len(ours) > 4

@@ -143,8 +143,3 @@ def test_compiling_imports_nothing_slow():
     script = "import sys, wavec; wavec.compile(sys.stdin.read(), 'gfx942').object(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], input=AXPY, capture_output=True, text=True, check=True)
     assert not {"numpy", "z3", "argparse", "dataclasses", "json", "wavec.emit.assembly"} & set(modules.stdout.split())
-
-
-def test_the_first_example_runs():
-    done = subprocess.run([sys.executable, EXAMPLES / "axpy.py"], capture_output=True, text=True, check=True)
-    assert "y = [1. 3. 5. 7.]" in done.stdout

@@ -4,18 +4,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).resolve().parents[2] / "examples" / "axpy.ll"
-SCRIPT = """
-import sys
-before = set(sys.modules)
-import wavec, wavec.cli.main, wavec.cli.compile
-wavec.compile(open(sys.argv[1]).read(), mcpu="gfx1100").object()
-print(*set(sys.modules) - before)
-"""
 
 
-def test_compiling_imports_no_slow_module():
-    done = subprocess.run([sys.executable, "-c", SCRIPT, SOURCE], capture_output=True, text=True, check=True)
-    imported = set(done.stdout.split())
-    assert "wavec.pipeline" in imported
-    assert not imported & {"typing", "re", "dataclasses", "argparse", "numpy"}
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import sys, wavec; wavec.compile(sys.stdin.read(), mcpu='gfx1100').object()",
+        "from wavec.cli.main import llc_main; llc_main()",
+    ],
+)
+def test_compiling_imports_no_slow_module(script):
+    command = [sys.executable, "-X", "importtime", "-c", script, "-mcpu=gfx942", "-filetype=obj"]
+    done = subprocess.run(command, input=SOURCE.read_bytes(), capture_output=True, check=True)
+    imported = {line.split()[-1] for line in done.stderr.decode().partition("| site\n")[2].splitlines()}
+    assert "wavec.api" in imported
+    assert not imported & {"typing", "re", "dataclasses", "argparse", "json", "numpy", "concurrent"}

@@ -1,10 +1,9 @@
 """`wavec check`, `reduce` and `fuzz`, as a user runs them."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from check_helpers import function, kernel
+from support import by_llc
 
 import wavec
 from wavec.assembler.assemble import assemble
@@ -20,8 +19,7 @@ LLC_IS_WRONG = ("carry_after_wrap", "clamp_of_max_with_abs", "divide_24bit_near_
 
 
 def llc(text, mcpu, triple="amdgcn-amd-amdhsa"):
-    command = ["llc-22", f"-mtriple={triple}", f"-mcpu={mcpu}", "-O3", "-filetype=obj", "-o", "-"]
-    return subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
+    return by_llc(text, mcpu, triple, flags=("-O3",))
 
 
 @pytest.fixture

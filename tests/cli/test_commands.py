@@ -33,15 +33,6 @@ def test_llc_works_as_a_filter_whatever_the_hash_seed():
     assert done.stdout == wavec.compile(AXPY, "gfx1100", 3).object()
 
 
-def test_a_cold_start_imports_nothing_slow():
-    script = "import sys; from wavec.cli.main import llc_main; llc_main()"
-    command = [sys.executable, "-X", "importtime", "-c", script, "-mcpu=gfx942", "-filetype=obj"]
-    done = subprocess.run(command, input=AXPY.encode(), capture_output=True, check=True)
-    imported = {line.split()[-1] for line in done.stderr.decode().partition("| site\n")[2].splitlines()}
-    assert "wavec.api" in imported
-    assert not imported & {"argparse", "dataclasses", "json", "numpy", "concurrent"}
-
-
 def test_flags_in_llcs_spellings(command):
     flags = "--mcpu gfx1100 -march=amdgcn -mattr=+cumode -mattr +wavefrontsize64 -O=1 -verify-machineinstrs"
     flags += " -relocation-model=pic -amdhsa-code-object-version=5 -denormal-fp-math-f32=preserve-sign -global-isel=0"

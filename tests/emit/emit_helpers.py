@@ -1,6 +1,4 @@
-"""Machine IR to a program, and LLVM's tools to compare it with."""
-
-import subprocess
+"""Machine IR to a program, and what to compare of its object."""
 
 from wavec.emit import elf
 from wavec.emit.elf_reader import read_elf, read_metadata
@@ -8,22 +6,9 @@ from wavec.emit.layout import Layout
 from wavec.mir.parser import parse_machine_module
 from wavec.program import Program
 
-HSA = "amdgcn-amd-amdhsa"
-
 
 def emit(text):
     return Program(Layout(parse_machine_module(text)))
-
-
-def tool(*command, stdin=b""):
-    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"")
-    return done.stdout
-
-
-def llvm_mc(assembly, mcpu, features="", triple=HSA):
-    flags = [f"-triple={triple}", f"-mcpu={mcpu}", f"-mattr={features}", "-filetype=obj"]
-    return tool("llvm-mc-22", *flags, stdin=assembly.encode())
 
 
 def summary(data):

@@ -2,7 +2,8 @@ import random
 import re
 
 import pytest
-from emit_helpers import HSA, llvm_mc, summary, tool
+from emit_helpers import summary
+from support import HSA, llvm_mc, tool
 
 import wavec
 from wavec.assembler.assemble import assemble

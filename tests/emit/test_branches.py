@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from emit_helpers import emit, llvm_mc, summary
+from emit_helpers import emit, summary
+from support import llvm_mc
 
 import wavec
 from wavec.emit.layout import Layout

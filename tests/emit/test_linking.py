@@ -4,7 +4,8 @@ from itertools import pairwise
 import msgpack
 import numpy as np
 import pytest
-from emit_helpers import emit, tool
+from emit_helpers import emit
+from support import tool
 
 import wavec
 from wavec.emit import elf

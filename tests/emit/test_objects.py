@@ -1,7 +1,8 @@
 """Our objects beside what llvm-mc makes of our assembly, and beside llc's."""
 
 import pytest
-from emit_helpers import HSA, emit, llvm_mc, summary, tool
+from emit_helpers import emit, summary
+from support import HSA, llvm_mc, tool
 
 import wavec
 from wavec.assembler.assemble import assemble

@@ -2,10 +2,10 @@
 
 import random
 import re
-import subprocess
 
 import numpy as np
 import pytest
+from support import by_llc
 
 import wavec
 
@@ -108,8 +108,7 @@ def test_results_are_those_of_llc(mcpu):
     generator = random.Random(1)
     cases = [case for case in re.split("[;\n]", CASES[mcpu]) if case.strip() for _ in range(3 if ":" in case else 1)]
     source = "".join(kernel_for(f"k{index}", case, generator) for index, case in enumerate(cases))
-    command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={mcpu}", "-filetype=obj"]
-    theirs = subprocess.run(command, input=source.encode(), stdout=subprocess.PIPE, check=True).stdout
+    theirs = by_llc(source, mcpu)
     ours = wavec.compile(source, mcpu=mcpu, verify=True)
     # Bytes that make moderate numbers in every float format.
     inputs = np.random.default_rng(1).integers(0x38, 0x48, 9 * LANES * STRIDE, np.uint8)

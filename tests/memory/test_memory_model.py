@@ -3,10 +3,10 @@
 import os
 import random
 import re
-import subprocess
 from itertools import product
 
 import pytest
+from support import by_llc
 
 import wavec
 
@@ -93,8 +93,7 @@ def bodies(assembly):
 
 
 def llc(source, mcpu, features=""):
-    command = ["llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={mcpu}", f"-mattr={features}"]
-    return subprocess.run(command, input=source, text=True, capture_output=True, check=True).stdout
+    return by_llc(source, mcpu, kind="asm", flags=(f"-mattr={features}",)).decode()
 
 
 @pytest.mark.parametrize(("mcpu", "features"), TARGETS)

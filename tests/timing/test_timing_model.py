@@ -2,36 +2,17 @@
 
 import numpy as np
 import pytest
+from support import assembly_kernel
 
 import wavec
 from wavec.assembler.assemble import assemble
 from wavec.emulator.timing.profile import overlapped
 
-KERNEL = """
-.text
-.globl k
-.p2align 8
-.type k,@function
-k:
-{body}
-s_endpgm
-.size k, .-k
-.rodata
-.p2align 6
-.amdhsa_kernel k
-.amdhsa_user_sgpr_kernarg_segment_ptr 1
-.amdhsa_kernarg_size 8
-.amdhsa_next_free_vgpr {vgprs}
-.amdhsa_next_free_sgpr 16
-.amdhsa_group_segment_fixed_size {lds}
-{settings}
-.end_amdhsa_kernel
-"""
-
 
 def profile(body, mcpu, vgprs=32, lds=0, groups=1):
-    settings = ".amdhsa_accum_offset 32" if mcpu == "gfx942" else ".amdhsa_wavefront_size32 1"
-    text = KERNEL.format(body=body.replace(";", "\n"), vgprs=vgprs, lds=lds, settings=settings)
+    settings = {"accum_offset": 32} if mcpu == "gfx942" else {"wavefront_size32": 1}
+    settings |= {"next_free_vgpr": vgprs, "next_free_sgpr": 16, "kernarg_size": 8, "group_segment_fixed_size": lds}
+    text = assembly_kernel(body, **settings)
     lanes = 64 if mcpu == "gfx942" else 32
     return wavec.run(assemble(text.encode(), mcpu), "k", groups, lanes, [np.zeros(64, np.int32)], profile=True).profile
 
