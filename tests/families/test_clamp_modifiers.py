@@ -239,3 +239,10 @@ def test_a_select_of_doubles_takes_the_sign_of_a_source():
 
 def test_a_negated_maximum_is_a_minimum():
     assert chosen("gfx900", "float", "%x = call nnan @maxnum(T %a, T %b); %r = fneg T %x") == ["v_min_f32"]
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100", "gfx1201"])
+@pytest.mark.parametrize("type", ["float", "half"])
+def test_the_positive_part_of_a_sum_is_a_maximum(mcpu, type):
+    body = "%s = fadd T %a, %b; %p = fcmp ogt T %s, 0.0; %r = select i1 %p, T %s, T 0.0"
+    assert [name[:5] for name in chosen(mcpu, type, body)] == ["v_add", "v_max"]

@@ -6,6 +6,7 @@ from wavec.backend.abi.early_arguments import load_arguments_early
 from wavec.backend.abi.linkage import Linkage
 from wavec.backend.abi.variables import module_aliases, module_data
 from wavec.backend.accesses.driver import refine_accesses
+from wavec.backend.counters import compare_counters_after_step
 from wavec.backend.expand.by_divergence import expand_by_divergence
 from wavec.backend.expand.driver import expand
 from wavec.backend.flow.divergence import Route, find_divergence
@@ -106,6 +107,7 @@ class Job:
 
     def hoist_words(self) -> None:
         hoist_invariant_words(self.function)
+        compare_counters_after_step(self.function)
         if self.function.is_kernel:
             load_arguments_early(self.function, self.output.interface.kernarg_size)
 

@@ -11,6 +11,7 @@ from wavec.rules.conditions import (
     chip_has,
     ignores_signalling,
     is_inline,
+    is_scalar,
     keeps_denormals,
     never_nan,
     never_negative,
@@ -25,6 +26,7 @@ from wavec.rules.language import (
     Rule,
     T,
     Term,
+    as_term,
     choose,
     combine,
     machine,
@@ -209,6 +211,18 @@ RULES = [
     choose(
         "legacy-max", select(once(fole(y, x)), x, y), machine("v_max_legacy_f32", x, y), keeps_denormals(), types=[F32]
     ),
+    *[
+        choose(
+            f"positive-part-{type.name}",
+            select(once(folt(0.0, x)), x, 0.0),
+            float_instruction(type, "max", as_term(0.0, type), x),
+            is_safe(x),
+            or_(keeps_denormals(), canonical(x)),
+            no(is_scalar(x)),
+            types=[type],
+        )
+        for type in (F16, F32)
+    ],
     *[rule for operator, _ in _PASS_OVER_NANS for rule in _quieting(operator)],
     *[
         rule
