@@ -137,13 +137,17 @@ def _vector(instruction: Instruction, chip: Chip) -> str:
         modifiers.append("clamp")
     if instruction.omod:
         modifiers.append(names.OUTPUT_MODIFIERS[instruction.omod])
-    if opcode.name.startswith("v_interp"):  # LLVM reads their op_sel only after clamp
-        modifiers.sort(key=lambda modifier: modifier.startswith("op_sel"))
+    if instruction.op_sel and opcode.name.startswith("v_interp"):  # LLVM reads their op_sel only after clamp
+        modifiers.sort(key=_is_op_sel)
     if opcode.layout.format == formats.VINTERP:
         modifiers.append(f"wait_exp:{instruction.field('wait_exp')}")
     if extension != NO_FORMAT:
         modifiers += _sdwa_modifiers(instruction) if extension == SDWA else _dpp_modifiers(instruction, extension, chip)
     return _line(opcode.mnemonic + _suffix(opcode, form, extension), operands, modifiers)
+
+
+def _is_op_sel(modifier: str) -> bool:
+    return modifier.startswith("op_sel")
 
 
 def _suffix(opcode: Opcode, form: int, extension: int) -> str:
