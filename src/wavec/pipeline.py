@@ -97,5 +97,7 @@ def run_machine_pass(name: str, module: MachineModule, options: Options) -> None
         raise UsageError(f"'{name}' is no pass on machine IR; those are {', '.join(MACHINE_PASSES)}")
     observer = Observer(options)
     for function in module.functions:
+        if PASS_NAMES.index(name) > PASS_NAMES.index("allocate") and not function.allocated:
+            raise UsageError(f"'{name}' works on physical registers, so 'allocate' must run before it")
         observer.before(name)
         observer.run_machine_pass(name, MACHINE_PASSES[name], function)

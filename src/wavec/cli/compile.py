@@ -9,11 +9,11 @@ from time import perf_counter
 from wavec.api import Compilation, declared_processor, finish
 from wavec.bitcode import as_text
 from wavec.cli.console import default_output, display_name, read_input, report, show_progress, write_output
-from wavec.cli.llc_flags import REPORT_FLAGS, describe_flags, parse_flags
+from wavec.cli.llc_flags import CODE_FLAGS, REPORT_FLAGS, describe_flags, parse_flags
 from wavec.cli.main import describe_version
 from wavec.errors import CompileError, Error, UsageError
 from wavec.ir.module import Module
-from wavec.isa.chips import find_chip
+from wavec.isa.chips import Chip, find_chip
 from wavec.isa.processors import processor_names
 from wavec.mir.function import MachineModule
 from wavec.options import Options
@@ -105,12 +105,22 @@ def _run_passes(text: bytes, options: Options, flags: dict[str, str]) -> Machine
     except CompileError:
         refuse_other_kind(text, 0, MACHINE_IR)
         raise
+    _refuse_overruled_flags(flags, options.chip, module.chip)
     check_machine_module(module, is_final=not _stops_early(flags))
     options.chip = module.chip
     for name in filter(None, flags.get("run-pass", "").split(",")):
         options.running_pass = name
         run_machine_pass(name, module, options)
     return module
+
+
+def _refuse_overruled_flags(flags: dict[str, str], asked: Chip, own: Chip) -> None:
+    """Machine IR has settled the target and the float modes."""
+    if ("mcpu" in flags and asked.name != own.name) or ("mattr" in flags and asked.switches != own.switches):
+        raise UsageError(f"the flags contradict the file's line 'chip {own.name}'")
+    for name in (*CODE_FLAGS, "stop-after"):
+        if name in flags and name not in ("mcpu", "mattr", "O"):
+            raise UsageError(f"-{name} is for LLVM IR, and this input is machine IR")
 
 
 def _print_code(module: Module | MachineModule) -> str:
