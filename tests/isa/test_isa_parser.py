@@ -28,6 +28,7 @@ from wavec.isa.printer import format_instruction
         ("gfx900", "global_load_dword v0, v[0:1], off offset:4096", "out of range", "global"),
         ("gfx900", "buffer_load_dword v0, v1, s[0:3], 0", "offen", "buffer"),
         ("gfx900", "s_waitcnt lgkmcnt(16)", "between 0 and 15", "16"),
+        ("gfx1201", "v_dot4_f32_bf8_bf8 v9, v1, v2, s3 row_share:0", "do not go with DPP", "v_dot4"),
         ("gfx1100", "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v2, v2", "even", "v_dual"),
     ],
 )

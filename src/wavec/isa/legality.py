@@ -208,6 +208,8 @@ def _dpp_fits(instruction: Instruction, chip: Chip, extension: int) -> bool:
         return False
     if len(opcode.srcs) > 1 and srcs[1].bank != VGPR and (chip.level < 1150 or opcode.layout.format == VOP3P):
         return False
+    if opcode.name.startswith("v_dot4_f32") and srcs[2].bank != VGPR:
+        return False
     return chip.generation >= 11 or choose_form(instruction, chip) != LONG
 
 
