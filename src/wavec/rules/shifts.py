@@ -2,7 +2,7 @@
 
 from wavec.ir import ops
 from wavec.ir.types import I32, I64
-from wavec.rules.conditions import non_negative, sign_bits, width, within
+from wavec.rules.conditions import fits, is_scalar, no, non_negative, sign_bits, width, within
 from wavec.rules.language import EARLY, WORD, Operator, Rule, T, Term, as_term, choose, combine, machine, once, rewrite
 from wavec.rules.terms import (
     add,
@@ -23,6 +23,7 @@ from wavec.rules.terms import (
     sub,
     ult,
     umin,
+    wide,
     word,
     x,
     xor,
@@ -55,10 +56,20 @@ def _funnelled(amount: Term) -> Term:
     return word(machine("s_lshr_b64", pair(y, x), amount, to=I64), imm=0)
 
 
+_low, _high = word(wide, imm=0), word(wide, imm=1)
 _within_word = ult(sub(cm, 1), 31)
 _complementary = (ult(c, width(x)), ult(d, width(x)), eq(c, sub(width(x), d)), eq(and_(width(x, I32), 31), 0))
 _in_range = (ult(c, width(x)), ult(d, sub(width(x), c)))
 _part_of_word = ult(sub(c, 1), 31)
+
+
+def _halves_of_right_shifts(operator: Operator) -> list[Rule]:
+    label, shifted = ops.NAMES[operator.op], once(operator(wide, m))
+    return [
+        combine(f"low-word-of-{label}", word(shifted, imm=0), fshr(_high, _low, m), fits(m, 5), no(is_scalar(wide))),
+        combine(f"high-word-of-{label}", word(shifted, imm=1), operator(_high, m), fits(m, 5)),
+    ]
+
 
 RULES = [
     rewrite("shl-by-zero", shl(x, 0), x),
@@ -101,12 +112,12 @@ RULES = [
         for join in (or_, add, xor)
         for name, inner, outer in (("around", shl(x, c), lshr(y, d)), ("back-around", lshr(y, d), shl(x, c)))
     ],
-    combine("low-word-of-shl", word(once(shl(pair(m, n), cm)), imm=0), shl(m, cm), _within_word),
-    combine("high-word-of-shl", word(once(shl(pair(m, n), cm)), imm=1), fshr(n, m, sub(32, cm)), _within_word),
-    combine("low-word-of-lshr", word(once(lshr(pair(m, n), cm)), imm=0), fshr(n, m, cm), _within_word),
-    combine("high-word-of-lshr", word(once(lshr(pair(m, n), cm)), imm=1), lshr(n, cm), _within_word),
-    combine("low-word-of-ashr", word(once(ashr(pair(m, n), cm)), imm=0), fshr(n, m, cm), _within_word),
-    combine("high-word-of-ashr", word(once(ashr(pair(m, n), cm)), imm=1), ashr(n, cm), _within_word),
+    combine("low-word-of-pair", word(pair(m, n), imm=0), m),
+    combine("high-word-of-pair", word(pair(m, n), imm=1), n),
+    combine("low-word-of-shl", word(once(shl(wide, m)), imm=0), shl(_low, m), fits(m, 5)),
+    combine("high-word-of-shl", word(once(shl(wide, cm)), imm=1), fshr(_high, _low, sub(32, cm)), _within_word),
+    *_halves_of_right_shifts(lshr),
+    *_halves_of_right_shifts(ashr),
     choose("add-lshl", shl(once(add(x, y)), z), machine("v_add_lshl_u32", x, y, z)),
     choose("lshl-or-constant", shl(once(or_(x, c)), d), machine("v_lshl_or_b32", x, d, shl(c, d)), ult(d, 32)),
     *_selections(shl, "lshl", "b"),
