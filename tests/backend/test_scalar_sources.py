@@ -58,3 +58,34 @@ def test_a_shift_of_a_pair_folds_into_the_address():
     out = np.zeros(64, np.int32)
     wavec.run(program, "k", grid=(1,), block=(64,), args=[out, places, np.int32(0)])
     assert (out == np.arange(64)).all()
+
+
+def test_the_unread_half_of_an_addend_does_not_wait_for_a_load():
+    body = """  br label %loop
+    loop:
+      %i = phi i32 [%lane, %entry], [%next, %loop]
+      %sum = phi i32 [0, %entry], [%more, %loop]
+      %a = mul i32 %i, %n
+      %ia = add i32 %a, %m
+      %pa = getelementptr i32, ptr addrspace(1) %ins, i32 %ia
+      %va = load i32, ptr addrspace(1) %pa
+      %b = mul i32 %i, %m
+      %ib = add i32 %b, %n
+      %pb = getelementptr i32, ptr addrspace(1) %ins, i32 %ib
+      %vb = load i32, ptr addrspace(1) %pb
+      %both = xor i32 %va, %vb
+      %more = add i32 %sum, %both
+      %next = add i32 %i, 64
+      %again = icmp slt i32 %next, %m
+      br i1 %again, label %loop, label %done
+    done:
+      store i32 %more, ptr addrspace(1) %out
+      ret void"""
+    text = checked(kernel(SQUARE + body), "gfx942").assembly()
+    assert "vmcnt" not in text.split("global_load_dword")[-2]
+
+
+@pytest.mark.parametrize("test", ["ugt i64 %w, 4294967086", "ult i64 %w, 400000000001"])
+def test_a_pair_meets_a_large_constant_in_one_comparison(test):
+    body = f"%z = zext i32 %x to i64\n%w = mul i64 %z, 209\n%c = icmp {test}\n%r = select i1 %c, i32 %x, i32 %n"
+    assert not any(name.startswith("v_sub") for name in chosen(body))

@@ -100,7 +100,8 @@ class AccessFinder:
         key = self._key(form)
         family = self.families.get(key)
         if family is None:
-            origin = origin_of(form.pointer)
+            earlier = self.bases.get(form.pointer)  # so that a long chain of steps is not walked for each
+            origin = origin_of(form.pointer) if earlier is None else earlier[0].origin
             family = self.families[key] = Family(form, origin, origin is not None and self._is_exclusive(origin))
         placed = self.bases[address] = family, _wrapped(form.offset, form.bits)
         return placed

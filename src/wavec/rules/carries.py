@@ -2,7 +2,7 @@
 
 from wavec.ir import ops
 from wavec.ir.types import I64
-from wavec.rules.conditions import fits, is_constant, is_inline, no, wider_than, width
+from wavec.rules.conditions import chip_has, fits, is_constant, is_inline, no, wider_than, width
 from wavec.rules.language import (
     EARLY,
     FUSE,
@@ -204,7 +204,13 @@ def _pair_comparisons() -> list[Rule]:
     """The borrow of two words, where no difference is wanted, is one comparison."""
     less = borrow(z, w, once(borrow(x, y, 0)))
     rules = []
-    for name, when in (("", [no(is_constant(x)), no(is_constant(y))]), ("-with-zero", [is_inline(y), fits(w, 0)])):
+    is_cheap = chip_has("has_full_rate_64")  # then it pays even though a constant has to be put in SGPRs
+    for name, when in (
+        ("", [no(is_constant(x)), no(is_constant(y))]),
+        ("-than-constant", [is_cheap, is_constant(y), is_constant(w)]),
+        ("-of-constant", [is_cheap, is_constant(x), is_constant(z)]),
+        ("-with-zero", [is_inline(y), fits(w, 0)]),
+    ):
         sides = pair(x, z), pair(y, w)
         rules.append(choose(f"pair-less{name}", less, machine("v_cmp_lt_u64", *sides), *when))
         rules.append(choose(f"pair-not-less{name}", xor(once(less), 1), machine("v_cmp_ge_u64", *sides), *when))

@@ -73,6 +73,7 @@ class Coalescing:
         self._unpaired: Web | None = None  # the result of the last instruction that could issue with a later one
         self._wishes: list[_Wishes] = []
         self._wide_stores: list[Use] = []  # of their data
+        self._with_junk: list[Use] = []  # of groups in which some word has no definition
         for block in self.function.blocks:
             self._scan_block(block)
         for wishes in reversed(self._wishes):
@@ -81,14 +82,33 @@ class Coalescing:
     def keep_loads_undisturbed(self) -> None:
         """Writing a register waits for any load to it, even one to other lanes, or of a word that nothing reads."""
         liveness = self.liveness
+        in_flight = Ranges(0, 0)
         for result in liveness.loads:
             lives = [life for word in words_of(result) if (life := liveness.by_id[word.id]) is not None]
             arrival = min([life.first_use for life in lives if life.used], default=0)
+            if self._with_junk and result.bank == VGPR and arrival > in_flight.end:
+                start = max(lives[0].defined_at, in_flight.end)
+                in_flight.add(start, max(arrival, start + 1))
             for life in lives:
                 web = self.webs.by_id[life.word.id]
                 if web is not None and (not life.used or life.leaves_block):
                     ranges = web.columns[self.webs.column[life.word.id]]
                     ranges.fill(life.defined_at, min(ranges.end if life.used else arrival, life.defined_at + _FLIGHT))
+        for use in self._with_junk:
+            if in_flight.covers(use.point):
+                self._reserve_junk(use)
+
+    def _reserve_junk(self, use: Use) -> None:
+        """Reading a register waits for a load to it too, even where any value would do."""
+        words = use.operand.words
+        for index, word in enumerate(words):
+            web = self.webs.by_id[word.id]
+            if web is not None:
+                first = self.webs.column[word.id] - index
+                for ranges in web.columns[first : first + len(words)]:
+                    if not ranges.covers(use.point - 1):
+                        ranges.add(use.point - 1, use.point)
+                return
 
     def keep_stores_undisturbed(self) -> None:
         """The instruction after a wide store would need a nop before it could overwrite the data."""
@@ -301,6 +321,8 @@ class Coalescing:
                 self._copy(use, fresh, word)
             elif webs.by_id[word.id] is None and use.instruction.opcode.flags & EARLY_CLOBBER:
                 web.columns[first + index].add(use.point - 1, use.point)  # the result must avoid even a junk word
+            elif webs.by_id[word.id] is None and word.bank == VGPR:
+                self._with_junk.append(use)
         if use.copy_defs:
             use.operand = group(gathered)
             self.changed_uses.append(use)

@@ -35,8 +35,12 @@ def _is_whole_chain(low: Value, carry: Value, high: Value) -> bool:
 def _make_sum(result: Value, low: Value, high: Value, chip: Chip) -> bool:
     if chip.find_opcode("s_add_nc_u64" if high.level == SCALAR else "v_lshl_add_u64") is None:
         return False
+    hoists_constants = high.level != SCALAR and high.block is not None and high.block.loop is not None
     for first in (0, 1):
-        if _lie_together(low.args[0], high.args[first]) and _lie_together(low.args[1], high.args[1 - first]):
+        is_hoisted = hoists_constants and low.args[1].op == high.args[1 - first].op == ops.CONST
+        if _lie_together(low.args[0], high.args[first]) and (
+            is_hoisted or _lie_together(low.args[1], high.args[1 - first])
+        ):
             result.op = ops.ADD
             result.args = [_pair(low.args[0], high.args[first]), _pair(low.args[1], high.args[1 - first])]
             for pair, lower, upper in zip(result.args, low.args, (high.args[first], high.args[1 - first])):
