@@ -56,7 +56,7 @@ done:
         mcpu,
     )
     assert exec_writes(program) == 1
-    assert opcodes(program)["s_add_i32"] == 1
+    assert opcodes(program)["s_add_i32"] == 2  # the step, and the limit moved past it
 
 
 @pytest.mark.parametrize("mcpu", CHIPS)
