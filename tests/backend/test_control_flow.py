@@ -157,4 +157,4 @@ loop:
   br i1 %more, label %loop, label %done
 done:
   ret void""")
-    assert opcodes(checked(source, "gfx1100"))["s_add_i32"] == adds
+    assert opcodes(checked(source, "gfx1100"))["s_add_i32"] == adds + 1  # one moves the limit past the step

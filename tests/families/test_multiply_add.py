@@ -189,3 +189,20 @@ define <2 x i64> @f(<2 x i32> %a, <2 x i32> %b, <2 x i64> %c) {
 }"""
     found = opcodes(checked(source, "gfx900"))
     assert found["v_mad_u64_u32"] == 2 == count(found, "v_") - count(found, "v_mov")
+
+
+@pytest.mark.parametrize("mcpu", ["gfx942", "gfx1100"])
+def test_a_carry_joins_a_product_of_elements_of_an_extended_vector(mcpu):
+    source = """define {i64, i32} @f(<2 x i32> %v, i64 %c) {
+      %wide = zext <2 x i32> %v to <2 x i64>
+      %x = extractelement <2 x i64> %wide, i64 0
+      %y = extractelement <2 x i64> %wide, i64 1
+      %product = mul i64 %x, %y
+      %sum = add i64 %product, %c
+      %carry = icmp ult i64 %sum, %product
+      %bit = zext i1 %carry to i32
+      %part = insertvalue {i64, i32} poison, i64 %sum, 0
+      %r = insertvalue {i64, i32} %part, i32 %bit, 1
+      ret {i64, i32} %r
+    }"""
+    assert set(opcodes(checked(source, mcpu))) <= {"v_mad_u64_u32", "v_cndmask_b32", "v_mov_b32", "v_mov_b64"}

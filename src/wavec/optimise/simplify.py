@@ -90,6 +90,10 @@ class _Simplifier(Builder):
             result = self._select_vectors(value)
         elif op == ops.EXTRACTELEMENT and args[0].op == ops.INSERTELEMENT and is_same(args[0].args[2], args[1]):
             result = args[0].args[1]
+        elif op == ops.EXTRACTELEMENT and ops.ZEXT <= args[0].op <= ops.SEXT and args[1].op == ops.CONST:
+            narrow = args[0].args[0]  # extended as a scalar, since only scalars have known bits
+            element = self.append(Value(op, narrow.type.scalar, [narrow, args[1]], 0, 0, value.position))
+            result = self.make(args[0].op, value.type, [element])
         elif op == ops.EXTRACTVALUE:
             result = _extracted(value) or self.append(value)
         elif (touched and op <= ops.SELECT) or self.matcher.index.candidates(op):
