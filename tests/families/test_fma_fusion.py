@@ -145,3 +145,9 @@ def test_a_sum_scaled_by_a_power_of_two_fuses_without_flags(type, bits):
     assert chosen("gfx900", type, body.format("1.0", "0.5")) == [f"v_fma_f{bits}"]
     for offset, factor in (("1.0", "3.0"), ("1.0", "-2.0"), ("32768.0", "0.5")):
         assert f"v_fma_f{bits}" not in chosen("gfx900", type, body.format(offset, factor))
+
+
+@pytest.mark.parametrize("type", ["half", "float", "double"])
+def test_an_arithmetic_fence_stops_fusing(type):
+    body = "%p = fmul fast T %a, %b; %q = call @arithmetic.fence(T %p); %r = fadd fast T %q, %c"
+    assert [name[:5] for name in chosen("gfx1030", type, body)] == ["v_add", "v_mul"]

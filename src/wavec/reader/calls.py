@@ -26,6 +26,8 @@ _IGNORED: Final = (
     "llvm.donothing", "llvm.sideeffect", "llvm.var.annotation", "llvm.fake.use", "llvm.experimental.convergence.",
     "llvm.va_end",
 )  # fmt: skip
+# No rule looks through a freeze, which is all that an arithmetic fence asks for.
+_STAND_INS: Final = {"amdgcn.addrspacecast.nonnull": ops.ADDRSPACECAST, "arithmetic.fence": ops.FREEZE}
 _IDENTITIES: Final = ("expect", "expect.with.probability", "launder.invariant.group", "strip.invariant.group")
 _ASM_KEYWORDS: Final = ("sideeffect", "alignstack", "inteldialect", "unwind")
 
@@ -108,7 +110,7 @@ def _read_intrinsic_call(state: State, call: Value, site: CallSite) -> Value:
     apply_range_attribute(call, site.result)
     if intrinsic.name.startswith(CONSTRAINED):
         return relax(call, intrinsic.name.removeprefix(CONSTRAINED))
-    op = ops.ADDRSPACECAST if intrinsic.name == "amdgcn.addrspacecast.nonnull" else INTRINSIC_OPS.get(intrinsic.name)
+    op = INTRINSIC_OPS.get(intrinsic.name) or _STAND_INS.get(intrinsic.name)
     if op is not None:
         return _as_operation(call, op)
     call.op = ops.INTRINSIC

@@ -220,7 +220,6 @@ OPERATIONS: dict[int | str, Handler] = {
     "amdgcn.softwqm": _first,
     "amdgcn.set.inactive": _first,  # only whole-wave mode could tell, and that has no meaning here
     "vector.reverse": lambda _, __, data: data.moved(lambda array: array[::-1]),
-    "arithmetic.fence": _first,
     **{f"experimental.constrained.{ops.NAMES[op]}": _to_nearest(op) for op in (ops.FADD, ops.FSUB, ops.FMUL, ops.FMA)},
     **{f"vector.reduce.{name}": _reduction(ARITHMETIC[op], op) for name, op in _REDUCTIONS.items()},
 }
