@@ -87,3 +87,16 @@ def test_where_an_lds_variable_lies_goes_in_the_offset(mcpu, index):
             line.split(", ")[1].split()[0] for line in instructions(program) if line.startswith(("ds_read", "ds_load"))
         ]
         assert len(set(loads)) == 1
+
+
+def test_the_range_of_a_loaded_index_keeps_the_offset_in_one_word():
+    source = kernel("""
+  %index = load i32, ptr addrspace(1) %out, !range !0
+  %wide = zext i32 %index to i64
+  %at = getelementptr i32, ptr addrspace(1) %ins, i64 %wide
+  %y = load i32, ptr addrspace(1) %at
+  store i32 %y, ptr addrspace(1) %out
+  ret void""")
+    for limit, is_narrow in ((1 << 30, True), (1 << 31, False)):
+        program = checked(source + f"!0 = !{{i32 0, i32 {limit}}}", "gfx1100", trials=8)
+        assert (", off" not in program.assembly()) == is_narrow

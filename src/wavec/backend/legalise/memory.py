@@ -131,6 +131,9 @@ def lower_load(b: Lowering, original: Value, extends: bool) -> Value:
     access.begin()
     result = load(b, access, address, original.type, original.imm)
     access.end(True)
+    if original.zeros and original.type.kind == types.INTEGER and original.type.bits >= 8:  # from a stated range
+        for index, part in enumerate(words_of(b, result)):
+            part.zeros |= original.zeros >> 32 * index & I32.mask
     return result
 
 
