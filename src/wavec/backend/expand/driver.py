@@ -20,7 +20,7 @@ from wavec.ir.values import Value
 from wavec.native import Final
 from wavec.target import Target
 
-_MOST_ELEMENTS: Final = 128  # all are live in the blocks of each, so the work grows with their square
+_MOST_ELEMENTS: Final = 512  # all are live in the blocks of each, so the work grows with their square
 
 
 def expand(module: Module, function: Function, target: Target) -> None:
