@@ -5,6 +5,7 @@ import pytest
 from emulator_support import run_body
 
 from wavec.emulator.atomics import apply_in_order, find_operation
+from wavec.errors import LaunchError
 
 llvm = pytest.mark.llvm
 VALUES = [0x80FF0100 + 0x01010101 * i & 0xFFFFFFFF for i in range(8)]
@@ -82,6 +83,72 @@ def test_typed_buffer_converts(mcpu):
     store = "tbuffer_store_format_x v0, v7, s[8:11], 0 format:[BUF_FMT_16_UINT] offen; global_load_dword v1, v7, s[6:7]"
     expected = [value & 0xFFFF0000 | lane for lane, value in enumerate(VALUES)]
     assert run_body(resource(32, 0x31014000) + store + "; WAIT", mcpu, VALUES) == expected
+
+
+def typed(mcpu, data, number, code):
+    """Runs the code, in which ACCESS stands for a lane's word of the input in this format."""
+    names = f"BUF_FMT_{data}_{number}" if len(mcpu) == 7 else f"BUF_DATA_FORMAT_{data},BUF_NUM_FORMAT_{number}"
+    access = f"v7, s[8:11], s12 format:[{names}] offen; WAIT"
+    return resource(256, 0x31014000) + "s_mov_b32 s12, 0;" + code.replace("ACCESS", access)
+
+
+def float_bits(*values):
+    return np.array(values, np.float32).view(np.uint32).tolist()
+
+
+@llvm
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1030", "gfx1201"])
+@pytest.mark.parametrize(
+    ("data", "number", "word", "components"),
+    [
+        ("2_10_10_10", "UINT", 2 << 30 | 1023 << 20 | 5 << 10 | 513, [513, 5, 1023, 2]),
+        ("10_10_10_2", "SINT", 511 << 22 | 512 << 12 | 1023 << 2 | 2, [2**32 - 2, 2**32 - 1, 2**32 - 512, 511]),
+        ("2_10_10_10", "UNORM", 1 << 30 | 1023 << 20 | 341, float_bits(1 / 3, 0, 1, 1 / 3)),
+        ("10_10_10_2", "SNORM", 511 << 22 | 513 << 12 | 73 << 2 | 3, float_bits(-1, 1 / 7, -1, 1)),
+        ("10_11_11", "FLOAT", 0x1F0 << 22 | 0x7C0 << 11 | 1, float_bits(2.0**-20, np.inf, 1.5, 1)),
+        ("11_11_10", "FLOAT", 0x7BF << 21 | 0x3C1 << 10 | 1, float_bits(2.0**-19, 1 + 1 / 64, 65024, 1)),
+    ],
+)
+def test_components_of_unlike_widths(mcpu, data, number, word, components):
+    load = "tbuffer_load_format_xyzw v[2:5], ACCESS;"
+    for index, component in enumerate(components):
+        assert run_body(typed(mcpu, data, number, f"{load} v_mov_b32 v1, v{2 + index}"), mcpu, [word]) == [component]
+    wipe, fetch = "global_store_dword v7, v0, s[6:7];", "global_load_dword v1, v7, s[6:7]; WAIT"
+    there_and_back = f"{load} {wipe} tbuffer_store_format_xyzw v[2:5], ACCESS; {fetch}"
+    assert run_body(typed(mcpu, data, number, there_and_back), mcpu, [word]) == [word]
+
+
+@llvm
+def test_a_store_keeps_each_component_within_its_bits():
+    def stored(data, number, values, count="xyzw v[2:5]"):
+        code = f"""v_mov_b32 v2, 0; v_mov_b32 v3, v1; v_mov_b32 v4, 0; v_mov_b32 v5, 0
+            tbuffer_store_format_{count}, ACCESS; global_load_dword v1, v7, s[6:7]; WAIT"""
+        return run_body(typed("gfx1100", data, number, code), "gfx1100", values)
+
+    assert stored("2_10_10_10", "SINT", [600, -600, -1]) == [511 << 10, 512 << 10, 1023 << 10]
+    values = float_bits(1.99, -2, 1e9, np.inf, np.nan, 3 * 2.0**-21)
+    assert stored("10_11_11", "FLOAT", values) == [code << 11 for code in (0x3FF, 0, 0x7BF, 0x7C0, 0x7FF, 1)]
+    with pytest.raises(LaunchError, match="only some of the components"):
+        stored("2_10_10_10", "UINT", [0], "xy v[2:3]")
+
+
+@llvm
+def test_a_float_that_is_loaded_as_a_half_is_truncated():
+    body = typed("gfx1100", "32", "FLOAT", "tbuffer_load_d16_format_x v1, ACCESS; v_and_b32 v1, 0xffff, v1")
+    assert run_body(body, "gfx1100", float_bits(1.9999, -1e9)) == [0x3FFF, 0xFBFF]
+
+
+@llvm
+def test_direct_load_fills_whole_quads():
+    body = """ds_store_b32 v7, v1; WAIT; s_mov_b32 m0, 0x50004; s_mov_b32 exec_lo, 0x20
+        lds_direct_load v1; WAIT; s_mov_b32 exec_lo, 0xff"""
+    assert run_body(body, "gfx1100", [0, 0x18000, 2, 3, 4, 5, 6, 7]) == [0, 0x18000, 2, 3, *[0xFFFF8000] * 4]
+
+
+def test_an_ordered_add_waits_for_its_turn():
+    memory, data = np.array([10 << 32 | 1], np.uint64), np.array([7 << 32 | 2, 5 << 32 | 1, 7 << 32 | 2], np.uint64)
+    found = apply_in_order(find_operation("ordered_add", "b64")[0], memory, np.zeros(3, int), [data])
+    assert [*found, *memory] == [10 << 32 | 1, 10 << 32 | 1, 15 << 32 | 2, 22 << 32 | 3]
 
 
 @llvm

@@ -86,7 +86,10 @@ def test_code_that_is_not_reached_does_no_harm():
     [
         ("image_load v1, v0, s[8:15] dmask:1 dim:SQ_RSRC_IMG_1D", "image_load.*images are not modelled"),
         ("exp mrt0 v0, v0, v0, v0 done", "exports are not modelled"),
-        ("s_round_mode 1; v_add_f32 v1, v1, v1", "rounding to nearest even"),
+        ("s_round_mode 1; v_rcp_f32 v1, v1", "v_rcp_f32.*this rounding mode"),
+        ("s_round_mode 4; v_cvt_f32_f64 v1, v[0:1]", "v_cvt_f32_f64.*this rounding mode"),
+        ("s_getreg_b32 s8, hwreg(HW_REG_IB_STS)", "register IB_STS is not"),
+        ("s_setreg_b32 hwreg(HW_REG_HW_ID1), s4", "write to the hardware register HW_ID1"),
     ],
 )
 def test_what_is_not_modelled_is_refused_by_name(body, message):

@@ -17,6 +17,7 @@ from wavec.errors import LaunchError
 
 _MAX_KERNARG_SIZE = 1 << 24
 _POINTER_SIZE = 8
+_HANDLES = ("sampler", "queue", "pipe", "image")  # OpenCL's; to the code they are pointers or numbers
 
 # Where code object version 5 puts the hidden arguments: name -> (offset, size).
 HIDDEN_LAYOUT = {
@@ -113,6 +114,10 @@ class Arguments:
             wanted = f"a numpy scalar of {size} bytes" + (", such as np.int32(7)" if size == 4 else "")
         elif kind == "dynamic_shared_pointer":
             right, wanted = isinstance(value, LocalMemory) or is_address, "LocalMemory(size)"
+        elif kind in _HANDLES:
+            is_pointer = size == _POINTER_SIZE and (value is None or isinstance(value, np.ndarray))
+            right = is_pointer or (isinstance(value, np.integer) and value.nbytes == size)
+            wanted = "a numpy array or " * (size == _POINTER_SIZE) + f"a numpy integer of {size} bytes"
         elif kind != "global_buffer":
             raise LaunchError(f"{name} is of the kind '{kind}', which is not modelled")
         elif size == _POINTER_SIZE:

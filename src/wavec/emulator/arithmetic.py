@@ -28,14 +28,15 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import LANE_MASK, READS_SCC, READS_VCC, VALU, WRITES_SCC, Opcode, Slot
 from wavec.isa.operands import CONSTANT, EXEC, SCC, VCC, Operand, immediate, physical
 from wavec.isa.semantics import matrix_meaning, meaning
+from wavec.isa.semantics.rounding import algebra_for
 
 Compute = Callable[[Waves], list[Any]]
 
 
-def arithmetic_step(instruction: Instruction, chip: Chip) -> Step:
-    compute, writers = _prepare(instruction, chip)
+def arithmetic_step(instruction: Instruction, chip: Chip, rounding: int) -> Step:
+    compute, writers = _prepare(instruction, chip, rounding)
     if instruction.dual is not None:
-        first, (second, more_writers) = compute, _prepare(instruction.dual, chip)
+        first, (second, more_writers) = compute, _prepare(instruction.dual, chip, rounding)
         compute, writers = (lambda waves: [*first(waves), *second(waves)]), writers + more_writers
 
     def step(waves: Waves) -> None:
@@ -45,22 +46,25 @@ def arithmetic_step(instruction: Instruction, chip: Chip) -> Step:
     return step
 
 
-def _prepare(instruction: Instruction, chip: Chip) -> tuple[Compute, list[Writer]]:
+def _prepare(instruction: Instruction, chip: Chip, rounding: int) -> tuple[Compute, list[Writer]]:
     found = meaning(instruction.opcode, chip)
     if found is None:
         raise NotModelled("this instruction is not modelled")
+    algebra = algebra_for(instruction.opcode, chip, rounding)
+    if algebra is None:
+        raise NotModelled("the manuals do not say what it gives in this rounding mode")
     run, readers = found.run, _readers(instruction, chip)
     previous = reader(instruction.defs[0]) if found.reads_destination(instruction) else None
     dpp = find_dpp(instruction, chip)
 
     def compute(waves: Waves) -> list[Any]:
-        return run(instruction, [read(waves) for read in readers], waves.mode, previous and previous(waves))
+        return run(instruction, [read(waves) for read in readers], waves.mode, previous and previous(waves), algebra)
 
     def compute_with_dpp(waves: Waves) -> list[Any]:
         assert dpp is not None
         sources = [read(waves) for read in readers]
         sources[0], enabled = dpp.fetch(waves, sources[0])
-        results = run(instruction, sources, waves.mode, previous and previous(waves))
+        results = run(instruction, sources, waves.mode, previous and previous(waves), algebra)
         return [
             result & enabled if result.dtype == bool else np.where(enabled, result, reader(instruction.defs[0])(waves))
             for result in results
@@ -128,7 +132,7 @@ def matrix_step(instruction: Instruction, chip: Chip) -> Step:
     first = instruction.defs[0].register
 
     def step(waves: Waves) -> None:
-        # A matrix instruction ignores exec.
+        # A matrix instruction ignores exec and the rounding mode.
         for word, value in enumerate(multiply(instruction, [read(waves) for read in readers])):
             waves.registers[first + word] = value
 

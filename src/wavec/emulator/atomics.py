@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wavec.emulator.arrays import U16, U32, Array
+from wavec.emulator.arrays import U16, U32, WORD_MASK, Array
 
 # (old value, data, second data) -> new value; a ufunc takes no second data.
 Operation = Callable[..., Array]
@@ -42,6 +42,12 @@ def _subtract_or_zero(old: Array, data: Array) -> Array:
     return np.where(old >= data, old - data, 0)
 
 
+def _add_in_turn(old: Array, data: Array) -> Array:
+    """The low words say whose turn it is, and the high words are added. The driver's limit on turns is left out."""
+    turn = old & WORD_MASK
+    return np.where(turn == data & WORD_MASK, old - turn + (data - turn) | turn + 1 & WORD_MASK, old)
+
+
 _OPERATIONS: dict[str, Operation] = {
     "add": np.add,
     "sub": np.subtract,
@@ -60,6 +66,7 @@ _OPERATIONS: dict[str, Operation] = {
     "csub": _subtract_or_zero,
     "sub_clamp": _subtract_or_zero,
     "cond_sub": lambda old, data: np.where(old >= data, old - data, old),
+    "ordered_add": _add_in_turn,
     "mskor": lambda old, mask, data: old & ~mask | data,
     "wrap": lambda old, data, step: np.where(old >= data, old - data, old + step),
 }

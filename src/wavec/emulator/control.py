@@ -1,4 +1,4 @@
-"""Branches, calls, barriers, hardware registers, and the instructions that change no value."""
+"""Branches, calls, barriers, changes of mode, and the instructions that change no value."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from wavec.emulator.arrays import I64, U32, U64, Array, uniform
 from wavec.emulator.faults import Fault, NotModelled
-from wavec.emulator.memory import PRIVATE_APERTURE, SHARED_APERTURE
+from wavec.emulator.hardware_registers import get_register_step, query_step, set_register_step, wave_number_step
 from wavec.emulator.operands import CONDITIONS, reader, write_scc, writer
 from wavec.emulator.waves import Step, Waves
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import EXECZ, FLAT_SCRATCH, M0, SCC, VCCZ
+from wavec.isa.operands import EXECZ, M0, SCC, VCCZ
 
 ENDED = 0  # the address of a wave that has finished
 # Where the waves go next: one address for all, or one for each.
@@ -24,15 +24,8 @@ ROUNDING = 0xF
 DENORMALS = 0xF0
 INDEXING = 1 << 27
 
-# Hardware registers.
-_MODE = 1
-_MEMORY_BASES = 15
-_FLAT_SCRATCH_HALVES = {20: FLAT_SCRATCH, 21: FLAT_SCRATCH + 1}
-_SHADER_CYCLES = 29
-
 _WORKGROUP_BARRIER = 0xFFFF
 _DEBUG_TRAP = 3
-_READ_REAL_TIME = 0x83
 
 _WITHOUT_EFFECT = (
     "s_nop", "v_nop", "ds_nop", "s_wait", "s_delay_alu", "s_clause", "s_sleep", "s_wakeup", "s_setprio", "s_icache_inv",
@@ -139,47 +132,6 @@ def _barrier_step(instruction: Instruction, chip: Chip) -> Step:
     return step
 
 
-def _bit_field(selector: int) -> tuple[int, int, int]:
-    """A hardware register's number, and the position and mask of the chosen bits."""
-    position, width = selector >> 6 & 31, (selector >> 11 & 31) + 1
-    return selector & 63, position, (1 << width) - 1 << position & 0xFFFF_FFFF
-
-
-def _get_register_step(instruction: Instruction, chip: Chip) -> Step:
-    number, position, mask = _bit_field(instruction.srcs[0].value)
-    write = writer(instruction.defs[0])
-    sources: dict[int, Callable[[Waves], Array]] = {
-        _MODE: lambda waves: uniform(waves.mode_bits),
-        _MEMORY_BASES: lambda waves: uniform(SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48),
-        _SHADER_CYCLES: lambda waves: uniform(waves.batch.clock),
-        _SHADER_CYCLES + 1: lambda waves: uniform(waves.batch.clock >> 32),
-    }
-    if number in _FLAT_SCRATCH_HALVES and not chip.has_architected_flat_scratch:
-        sources[number] = lambda waves: waves.registers[_FLAT_SCRATCH_HALVES[number]]
-    if number not in sources:
-        raise NotModelled(f"hardware register {number} is not modelled")
-    return lambda waves: write(waves, (sources[number](waves) & mask) >> position)
-
-
-def _set_register_step(instruction: Instruction, chip: Chip) -> Step:
-    number, position, mask = _bit_field(instruction.srcs[0].value)
-    read = reader(instruction.srcs[1])
-    if number != _MODE and (number not in _FLAT_SCRATCH_HALVES or chip.generation != 10):
-        raise NotModelled(f"hardware register {number} is not modelled")
-
-    def step(waves: Waves) -> None:
-        bits = read(waves) << position & mask
-        if number != _MODE:
-            half = _FLAT_SCRATCH_HALVES[number]
-            waves.registers[half] = waves.registers[half] & ~U32.type(mask) | bits
-        elif (bits == bits[0]).all():
-            waves.set_mode(waves.mode_bits & ~mask | int(bits[0, 0]))
-        else:
-            raise NotModelled("a mode that differs between the waves at one instruction is not modelled")
-
-    return step
-
-
 def _float_mode_step(instruction: Instruction, chip: Chip) -> Step:
     setting = instruction.srcs[0].value & 15
     mask, bits = (ROUNDING, setting) if instruction.opcode.name == "s_round_mode" else (DENORMALS, setting << 4)
@@ -201,28 +153,21 @@ def _index_mode_step(instruction: Instruction, chip: Chip) -> Step:
     return step
 
 
-def _clock_step(instruction: Instruction, chip: Chip) -> Step:
-    """Time is the number of instructions that the batch has issued."""
-    if instruction.srcs and instruction.srcs[0].value != _READ_REAL_TIME:
-        raise NotModelled("this message is not modelled")
-    write, dtype = writer(instruction.defs[0]), U64 if instruction.defs[0].size == 2 else U32
-    return lambda waves: write(waves, uniform(waves.batch.clock, dtype))
-
-
 def _stop(instruction: Instruction, chip: Chip) -> Step:
     raise Fault("stops the kernel")
 
 
 _STEPS: dict[str, Callable[[Instruction, Chip], Step]] = {
     "s_barrier": _barrier_step,
-    "s_getreg": _get_register_step,
-    "s_setreg": _set_register_step,
+    "s_getreg": get_register_step,
+    "s_setreg": set_register_step,
+    "s_get_waveid": wave_number_step,
     "s_round_mode": _float_mode_step,
     "s_denorm_mode": _float_mode_step,
     "s_set_gpr_idx": _index_mode_step,
-    "s_memtime": _clock_step,
-    "s_memrealtime": _clock_step,
-    "s_sendmsg_rtn": _clock_step,
+    "s_memtime": query_step,
+    "s_memrealtime": query_step,
+    "s_sendmsg_rtn": query_step,
     "s_trap": _stop,
     "s_sethalt": _stop,
     "s_sendmsghalt": _stop,

@@ -7,6 +7,7 @@ from wavec.emulator.faults import Fault
 from wavec.emulator.memory import PRIVATE_APERTURE, SHARED_APERTURE, Piece, subset
 from wavec.emulator.operands import reader
 from wavec.emulator.transfer import Locate, transfer_step
+from wavec.emulator.transposes import transposing_step
 from wavec.emulator.waves import Step, Waves
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
@@ -20,6 +21,8 @@ SCRATCH_QUEUE_OFFSET = 0x10000
 def flat_step(instruction: Instruction, chip: Chip) -> Step:
     unit = instruction.opcode.unit
     make = _global_locator if unit == GLOBAL else _flat_locator if unit == FLAT else _scratch_locator
+    if "_tr_" in instruction.opcode.name:
+        return transposing_step(instruction, chip, make(instruction, chip), 0)
     return transfer_step(instruction, chip, make(instruction, chip), data_index=2, by_word=False)
 
 

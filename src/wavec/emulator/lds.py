@@ -6,14 +6,17 @@ import numpy as np
 
 from wavec.emulator.arrays import I32, I64, U32, Array
 from wavec.emulator.atomics import apply_in_order
-from wavec.emulator.faults import NotModelled
+from wavec.emulator.faults import Fault, NotModelled
 from wavec.emulator.memory import Piece, require
 from wavec.emulator.operands import Reader, reader, writer
-from wavec.emulator.transfer import Locate, Part, atomic_step, load_step, store_step, width_of
+from wavec.emulator.transfer import Locate, Part, atomic_step, load_step, load_words, store_step, width_of
+from wavec.emulator.transposes import transposing_step
 from wavec.emulator.waves import Step, Waves
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import M0, Operand
+
+_DIRECT_TYPES = {0: (1, False), 1: (2, False), 2: (4, False), 4: (1, True), 5: (2, True)}  # (size, signed)
 
 
 def lds_step(instruction: Instruction, chip: Chip) -> Step:
@@ -22,11 +25,15 @@ def lds_step(instruction: Instruction, chip: Chip) -> Step:
         raise NotModelled("GDS is not modelled")
     if name in ("ds_append", "ds_consume"):
         return _counter_step(instruction)
+    if name == "lds_direct_load":
+        return _direct_step(instruction)
     size, displacements = places_of(instruction)
     if "_addtid" in name:
         data, locate = instruction.srcs, _locator(_address_by_lane, chip)
     else:
         data, locate = instruction.srcs[1:], _locator(reader(instruction.srcs[0]), chip)
+    if "_tr_" in name:
+        return transposing_step(instruction, chip, locate, instruction.offset)
     if name.startswith("ds_load"):
         first = instruction.defs[0].register
         parts = [Part(at, size, first + index * size // 4) for index, at in enumerate(displacements)]
@@ -78,6 +85,23 @@ def _locator(read_address: Reader, chip: Chip) -> Locate:
         return pieces
 
     return locate
+
+
+def _direct_step(instruction: Instruction) -> Step:
+    """m0 gives an address and a type. The value goes to every quad that has an active lane."""
+
+    def step(everyone: Waves) -> None:
+        for m0, waves in everyone.by_value(everyone.registers[M0]):
+            if m0 & 3 or m0 >> 16 & 7 not in _DIRECT_TYPES:
+                raise Fault(f"finds no aligned address and type in m0, which is {m0:#x}")
+            size, signed = _DIRECT_TYPES[m0 >> 16 & 7]
+            lanes = np.flatnonzero(waves.pick(waves.active, None).reshape(-1, 4).any(axis=1).repeat(4))
+            if len(lanes):
+                offsets, bases = np.full(len(lanes), m0 & 0xFFFF, U32), waves.pick(waves.lds_bases(), lanes)
+                (piece,) = waves.batch.lds.locate(offsets, bases, lanes, size)
+                waves.write_lanes(instruction.defs[0].register, load_words(piece, size, signed)[0], lanes)
+
+    return step
 
 
 def _counter_step(instruction: Instruction) -> Step:

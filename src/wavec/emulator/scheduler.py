@@ -114,7 +114,7 @@ class Scheduler:
             raise self._error(access, int(rows[row]), lane) from None
         except Fault as fault:
             raise self._error(fault, int(rows[0]), int(waves.active[0].argmax())) from None
-        self.modes[rows] = waves.mode_bits
+        self.modes[rows] = waves.mode_bits if waves.differing_modes is None else waves.differing_modes
         self.last_turn[rows] = self.batch.clock
         if self.execution.keeps_final_registers or self.addresses[rows].any():
             self.everyone.merge(waves)
@@ -125,7 +125,7 @@ class Scheduler:
         state = paths.join(frozenset(self.path_states[rows].tolist())) if paths else START
         destination: int | Array = int(self.addresses[rows[0]])
         steps, allowed = 0, execution.max_steps - int(self.steps[rows].max())
-        while isinstance(destination, int):
+        while isinstance(destination, int) and waves.differing_modes is None:
             block = self._block_at(destination, waves)
             if paths:
                 state, objection = paths.after(block, block.instructions, state)

@@ -23,7 +23,7 @@ Locate = Callable[[Waves, "Array | None", int, int], list[Piece]]
 _WIDTH = re.compile(r"_([buif])(\d+)(?=_|$)")
 _ATOMIC = re.compile(r"(?:ds|\w+_atomic)_(\w+?)_([buif]\d+|bf16)$")
 _ATOMIC_SYNONYMS = {"storexchg": "swap", "cmpstore": "cmpswap", "cmpst": "cmpswap"}
-_NOT_MODELLED = ("_tr_", "_src2_", "_bvh_")
+_NOT_MODELLED = ("_src2_", "_bvh_")
 
 
 class Part(NamedTuple):

@@ -21,8 +21,6 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import AGPR, FIRST_AGPR, FIRST_VGPR, M0, SGPR, VCC, VGPR, Operand, physical
 
 _BY_UNIT: dict[int, Callable[[Instruction, Chip], Step]] = {
-    opcodes.SALU: arithmetic_step,
-    opcodes.VALU: arithmetic_step,
     opcodes.SMEM: scalar_memory_step,
     opcodes.LDS: lds_step,
     opcodes.FLAT: flat_step,
@@ -31,9 +29,6 @@ _BY_UNIT: dict[int, Callable[[Instruction, Chip], Step]] = {
     opcodes.BUFFER: buffer_step,
 }
 _UNMODELLED_UNITS = {opcodes.IMAGE: "images are not modelled", opcodes.EXPORT: "exports are not modelled"}
-_FLOAT_SLOTS = (
-    opcodes.F16, opcodes.BF16, opcodes.F32, opcodes.F64, opcodes.PACKED_F16, opcodes.PACKED_BF16, opcodes.PACKED_F32,
-)  # fmt: skip
 _BANKS = {SGPR: ("s", 0), VGPR: ("v", FIRST_VGPR), AGPR: ("a", FIRST_AGPR)}
 
 
@@ -60,20 +55,20 @@ class RegisterLimits(NamedTuple):
 
 
 def translate(instruction: Instruction, chip: Chip, following: int, limits: RegisterLimits, mode_bits: int) -> Step:
-    opcode = instruction.opcode
-    if mode_bits & ROUNDING and any(slot.type in _FLOAT_SLOTS for slot in opcode.defs):
-        raise NotModelled("only rounding to nearest even is modelled")
+    opcode, rounding = instruction.opcode, mode_bits & ROUNDING
     if "movrel" in opcode.name or opcode.name == "v_swaprel_b32":
-        return _indexed_step(_as_plain_move(instruction, chip), chip, limits, _relative_move(opcode.name))
+        return _indexed_step(_as_plain_move(instruction, chip), chip, limits, _relative_move(opcode.name), rounding)
     if mode_bits & INDEXING and opcode.unit == opcodes.VALU:
-        return _indexed_step(instruction, chip, limits, _index_mode)
-    return control_step(instruction, chip, following) or _data_step(instruction, chip)
+        return _indexed_step(instruction, chip, limits, _index_mode, rounding)
+    return control_step(instruction, chip, following) or _data_step(instruction, chip, rounding)
 
 
-def _data_step(instruction: Instruction, chip: Chip) -> Step:
+def _data_step(instruction: Instruction, chip: Chip, rounding: int) -> Step:
     opcode = instruction.opcode
     if opcode.flags & opcodes.MATRIX:
         return matrix_step(instruction, chip)
+    if opcode.unit in (opcodes.SALU, opcodes.VALU):
+        return cross_lane_step(instruction, chip) or arithmetic_step(instruction, chip, rounding)
     if opcode.unit not in _BY_UNIT:
         raise NotModelled(_UNMODELLED_UNITS.get(opcode.unit, "this instruction is not modelled"))
     return cross_lane_step(instruction, chip) or _BY_UNIT[opcode.unit](instruction, chip)
@@ -103,7 +98,9 @@ def _as_plain_move(instruction: Instruction, chip: Chip) -> Instruction:
     return move
 
 
-def _indexed_step(instruction: Instruction, chip: Chip, limits: RegisterLimits, displace: Displacements) -> Step:
+def _indexed_step(
+    instruction: Instruction, chip: Chip, limits: RegisterLimits, displace: Displacements, rounding: int
+) -> Step:
     """An index past the wave's registers is no fault: the hardware reads the first register and drops a write."""
     bank = VGPR if instruction.opcode.unit == opcodes.VALU else SGPR
     first = _BANKS[bank][1]
@@ -123,7 +120,7 @@ def _indexed_step(instruction: Instruction, chip: Chip, limits: RegisterLimits, 
             moved(operand, distance) or physical(first, operand.size)
             for operand, distance in zip(instruction.srcs, (*distances[1:], 0))
         ]
-        return _data_step(shifted, chip) if all(results) else None
+        return _data_step(shifted, chip, rounding) if all(results) else None
 
     def step(waves: Waves) -> None:
         for m0, part in waves.by_value(waves.registers[M0]):

@@ -30,6 +30,7 @@ class Batch:
         self.scratch = Segment("scratch", scratch_size, self.count * lanes)
         self.scratch_per_wave = round_up(self.scratch.stride * lanes, SCRATCH_WAVE_ALIGNMENT)
         self.barrier_signals = np.zeros(self.count, I64)
+        self.exception_flags = np.zeros((self.count, 1), U32)  # as the code has written them
         self.clock = 0
 
 
@@ -100,6 +101,7 @@ class Waves:
     def set_mode(self, bits: int) -> None:
         self.mode_bits = bits
         self.mode = float_mode(bits)
+        self.differing_modes: Array | None = None  # each wave's, once they have chosen unlike ones and must part
 
     def exec_changed(self) -> None:
         self.active = self.read_mask(EXEC)

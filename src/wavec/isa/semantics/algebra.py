@@ -53,7 +53,7 @@ class Algebra(ABC):
     @abstractmethod
     def reverse_bits(self, x: Term) -> Term: ...
 
-    # IEEE 754 arithmetic: rounded to nearest even, with denormals.
+    # IEEE 754 arithmetic: with denormals, and rounded to nearest even unless the algebra is a directed one.
 
     @abstractmethod
     def fadd(self, x: Term, y: Term) -> Term: ...

@@ -20,7 +20,7 @@ class FloatMode:
 
     @staticmethod
     def from_register(mode: int) -> FloatMode:
-        """The rounding bits are left out: arithmetic always rounds to nearest even."""
+        """The rounding bits are left out: they choose the algebra, in `rounding`."""
         return FloatMode(mode >> 4 & 3, mode >> 6 & 3, bool(mode >> 9 & 1), bool(mode >> 8 & 1), bool(mode >> 23 & 1))
 
     def denormals(self, width: int) -> int:
