@@ -11,7 +11,7 @@ from wavec.rules import index
 from wavec.rules.catalogue import ALL_RULES
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-LLVM_TOOLS = ("llc-22", "llvm-mc-22", "clang-22", "ld.lld-22")
+LLVM_TOOLS = ("llc-22", "lli-22", "llvm-mc-22", "clang-22", "ld.lld-22")
 
 
 def require(present, what):

@@ -1,6 +1,5 @@
 """The interpreter against LLVM's own meaning: random arithmetic and control flow, run on the host by lli."""
 
-import shutil
 import subprocess
 from functools import partial
 from random import Random
@@ -102,8 +101,6 @@ def run_on_host(portables, trials, declarations):
 
 @pytest.mark.llvm
 def test_the_interpreter_agrees_with_lli(first_seed=0):
-    if not shutil.which("lli-22"):
-        pytest.skip("lli-22 is missing")
     declarations = set()
     portables = [Portable(seed, declarations) for seed in range(first_seed, first_seed + FUNCTIONS)]
     module = read_module("\n".join([*declarations, *[each.text for each in portables]]).encode())
