@@ -1,7 +1,8 @@
 """Pairs of halves, of i16 and of floats, and single halves in the upper part of a word."""
 
 import pytest
-from float_cases import chosen
+from float_cases import chosen, function
+from support import checked, opcodes
 
 PACKING = ["gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201"]
 
@@ -50,3 +51,13 @@ def test_bits_and_signs_go_word_by_word():
 @pytest.mark.parametrize("mcpu", ["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100"])
 def test_upper_halves_are_read_and_written_in_place(mcpu):
     assert chosen(mcpu, "<2 x half>", "%r = call @floor(T %a)") == ["v_floor_f16"] * 2
+
+
+def test_a_pair_that_is_put_together_serves_several_instructions():
+    body = """%low = shufflevector <4 x float> %x, <4 x float> %y, <2 x i32> <i32 0, i32 4>
+%p = fmul T %low, %a; %q = fadd T %p, %low; %s = fmul T %q, %low; %t = fadd T %s, %low
+%u = shufflevector <4 x float> %x, <4 x float> poison, <2 x i32> <i32 0, i32 1>; %v = fmul T %t, %u
+%w = shufflevector <4 x float> %y, <4 x float> poison, <2 x i32> <i32 0, i32 1>; %r = fmul T %v, %w"""
+    loads = "%x = load <4 x float>, ptr addrspace(1) %i; %y = load <4 x float>, ptr addrspace(1) %j; "
+    source = function("<2 x float>", loads + body, params="T %a, ptr addrspace(1) %i, ptr addrspace(1) %j")
+    assert opcodes(checked(source, "gfx942"))["v_mov_b32"] == 2

@@ -63,11 +63,11 @@ def _relieve(attempt: _Attempt, file: RegisterFile, failures: int) -> None:
 @final
 class _Attempt:
     def __init__(self, function: MachineFunction, generous: bool) -> None:
-        """A `generous` attempt spends registers to save waits and nops."""
+        """A `generous` attempt spends registers to save copies, waits and nops."""
         self.function = function
         frame.enable_scratch_inputs(function)
         self.liveness = Liveness(function, generous)
-        self.coalescing = Coalescing(self.liveness)
+        self.coalescing = Coalescing(self.liveness, generous)
         if generous:
             self.coalescing.keep_loads_undisturbed()
             self.coalescing.keep_stores_undisturbed()

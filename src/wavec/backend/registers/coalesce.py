@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from wavec.backend.registers.gathered import GatheredGroups
 from wavec.backend.registers.liveness import Life, Liveness, shared_source
 from wavec.backend.registers.ranges import Ranges
 from wavec.backend.registers.webs import Web, Webs
 from wavec.backend.tidying.shorten import reusable_source
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import EARLY_CLOBBER, HAS_SHORT, LANE_MASK, STORES, VALU
+from wavec.isa.opcode import EARLY_CLOBBER, HAS_SHORT, LANE_MASK, SIDE_EFFECT, STORES, VALU, WRITES_EXEC
 from wavec.isa.operands import NO_WORDS, SGPR, VGPR, Operand, group
 from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock
@@ -59,7 +60,7 @@ class _Wishes:
 class Coalescing:
     """Leaves the code as it is, so that the allocator can still spill and try again. Uses up the live ranges."""
 
-    def __init__(self, liveness: Liveness) -> None:
+    def __init__(self, liveness: Liveness, keeps_copies: bool) -> None:
         self.liveness = liveness
         self.function = liveness.function
         self.chip = liveness.function.chip
@@ -72,6 +73,8 @@ class Coalescing:
         self.valu_sgprs: list[Operand] = []  # words that the VALU reads, where that exposes later writes
         self._unpaired: Web | None = None  # the result of the last instruction that could issue with a later one
         self._wishes: list[_Wishes] = []
+        self._keeps_copies = keeps_copies
+        self._gathered = GatheredGroups(self.webs)
         self._wide_stores: list[Use] = []  # of their data
         self._with_junk: list[Use] = []  # of groups in which some word has no definition
         for block in self.function.blocks:
@@ -130,8 +133,11 @@ class Coalescing:
                 self._wish_move(phi.defs[0], source, min(pred.loop_depth, block.loop_depth))
         wishes = self._wishes_at(block.loop_depth)
         point = self.liveness.spans[block.index].start
+        self._gathered.barriers.append(point)
         for instruction in block.instructions:
             point += 2
+            if instruction.opcode.flags & (SIDE_EFFECT | WRITES_EXEC):
+                self._gathered.barriers.append(point)
             if instruction.opcode is pseudo.COPY:
                 self._scan_copy(instruction, block.loop_depth)
             else:
@@ -237,7 +243,7 @@ class Coalescing:
             self._tie(use)
         wishes.groups.sort(key=_widest_first)
         for use in wishes.groups:
-            if not self._is_in_place(use.operand) and not self._repeats_changed_use(use):
+            if not self._is_in_place(use.operand) and not self._repeats_changed_use(use) and not self._reuses_copy(use):
                 self._gather(use)
         moves = wishes.moves
         for index in range(0, len(moves), 2):
@@ -296,6 +302,20 @@ class Coalescing:
                     return True
         return False
 
+    def _may_share_copy(self, use: Use) -> bool:
+        return self._keeps_copies and use.operand.bank == VGPR and use.instruction.opcode.unit == VALU
+
+    def _reuses_copy(self, use: Use) -> bool:
+        earlier = self._gathered.keep_until(use.operand.words, use.point) if self._may_share_copy(use) else None
+        if earlier is None:
+            return False
+        for word, held in zip(use.operand.words, earlier.words):
+            if held is not word:
+                self.constant_or(word)  # it is read once less
+        use.operand = earlier
+        self.changed_uses.append(use)
+        return True
+
     def _gather(self, use: Use) -> None:
         """Draws the group's words into one web. Those that will not come are copied just before the instruction."""
         words, webs = use.operand.words, self.webs
@@ -326,6 +346,8 @@ class Coalescing:
         if use.copy_defs:
             use.operand = group(gathered)
             self.changed_uses.append(use)
+            if self._may_share_copy(use):
+                self._gathered.note(words, use.operand, use.point)
 
     def _widest_webs_first(self, words: list[Operand]) -> list[int]:
         wide: list[int] = []
