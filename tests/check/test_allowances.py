@@ -31,6 +31,16 @@ def test_fmuladd_may_be_fused_or_not():
     assert refines(function(FMA), function(unfused)) == "differs"
 
 
+def test_fmuladd_may_give_either_zero_where_only_the_fused_sum_underflows():
+    def of_halves(body):
+        return function(body + "\n%r = fpext half %h to float")
+
+    either = of_halves("%h = call half @llvm.fmuladd.f16(half 0xH87FE, half 0xHB7FF, half 0xH83FF)")
+    positive = of_halves("%h = bitcast i16 0 to half")
+    assert refines(either, positive) == "agrees"
+    assert refines(either.replace("fmuladd", "fma"), positive) == "differs"
+
+
 def test_fast_math_does_not_excuse_another_formula():
     before = function(UNFUSED.replace("FLAGS", "fast"))
     assert refines(before, function(FMA.replace("float %c", "float %a"))) == "differs"

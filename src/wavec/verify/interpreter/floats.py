@@ -73,7 +73,8 @@ def _multiply_add(context: Context, value: Value, first: Data, second: Data, thi
         fused, unfused = format.rounded(exact), format.rounded(product + c.value)
         error = error + np.where(error > 0, format.ulp(product), 0.0)
         error += np.where((fused == unfused) | np.isnan(fused), 0.0, np.abs(fused - unfused))
-        step.vague = step.vague | ((product == 0) & (a.size > 0) & (b.size > 0))
+        underflows = (product == 0) & (a.size > 0) & (b.size > 0)
+        step.vague = step.vague | underflows | (np.signbit(fused) != np.signbit(unfused))
         if must_round or context.floats.may_flush(format):
             error += np.where(a.size * b.size < format.min_normal, np.abs(product), 0.0)
     return step.result(exact, error, a, b, c)
