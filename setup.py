@@ -40,8 +40,8 @@ def can_compile():
         try:
             command.ensure_finalized()
             command.run()
-        except (CCompilerError, ExecError, PlatformError):
-            print("wavec: no C compiler works here, so the package will run uncompiled", file=sys.stderr)
+        except (CCompilerError, ExecError, PlatformError) as error:
+            print(f"wavec: no C compiler works here, so the package will run uncompiled: {error}", file=sys.stderr)
             return False
     return True
 

@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
 """Print the table of docs/maths.md: the worst error of each float operation on the emulator, in ULP."""
 
-from __future__ import annotations
-
 import argparse
 
 from wavec.verify.float_claims import CLAIMS

@@ -5,8 +5,6 @@ llc's code must pass the static check. Then one wait or fix at a time is deleted
 object, unless a named class of llc's caution explains why the code is still right. Exits with 1 if either fails.
 """
 
-from __future__ import annotations
-
 import argparse
 import random
 import sys

@@ -6,8 +6,6 @@
 With --compiler llc-22 it judges that compiler's objects, which shows the check's own false alarms.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import random

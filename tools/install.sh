@@ -10,10 +10,9 @@ built="$sources ${WAVEC_BUILD:-}"
 recorded() { [ -f ".venv/$1" ] && [ "$(cat ".venv/$1")" = "$2" ]; }
 pip() { .venv/bin/python -m pip --quiet "$@"; }
 
-if [ ! -x .venv/bin/pip ]; then
-    "${PYTHON:-python3}" -m venv .venv
-    # Before pip 25.2, the commands that it installs spend 5 ms on importing re.
-    pip install --upgrade pip
+python=${PYTHON:-python3}
+if [ ! -x .venv/bin/pip ] || [ "$(.venv/bin/python --version)" != "$("$python" --version)" ]; then
+    "$python" -m venv --clear .venv
 fi
 
 if ! recorded built "$built"; then

@@ -7,6 +7,8 @@ wheel=${1:+$(realpath "$1")}
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+# The wheel is for the Python that is chosen here, which may not be the one outside the checkout.
+python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 cd "$work"
 unset PYTHONPATH WAVEC_BUILD
 cp "$checkout/examples/axpy.ll" "$checkout/examples/axpy.py" .
@@ -14,7 +16,7 @@ cp "$checkout/examples/axpy.ll" "$checkout/examples/axpy.py" .
 # The arguments are what to install, and the build that `wavec --version` must then name.
 try() {
     echo "Installing $1"
-    "${PYTHON:-python3}" -m venv --clear venv
+    "$python" -m venv --clear venv
     CC=/no/compiler venv/bin/pip install --quiet --disable-pip-version-check "$1"
     venv/bin/wavec --version | grep "($2"
     venv/bin/wavec-llc axpy.ll -mcpu=gfx942 -filetype=hsaco
@@ -32,7 +34,7 @@ if [ -n "$wheel" ]; then
     try "$wheel" compiled
 fi
 
-"${PYTHON:-python3}" -m venv builder
+"$python" -m venv builder
 builder/bin/pip install --quiet --disable-pip-version-check build
 builder/bin/python -m build --sdist --outdir . "$checkout" >output 2>&1 || { cat output; exit 1; }
 try "$work"/wavec-*.tar.gz uncompiled

@@ -1,7 +1,5 @@
 """`wavec.compile`: checks the request, runs the pipeline, and turns whatever goes wrong into one of our errors."""
 
-from __future__ import annotations
-
 from time import perf_counter
 
 from wavec.bitcode import as_text

@@ -1,7 +1,7 @@
 """Many compilations at once."""
 
-from __future__ import annotations
-
+import multiprocessing
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Any
@@ -49,7 +49,9 @@ def map_jobs(
     elif jobs == 1 or len(work) <= 1:
         yield from (function(*item) for item in work)
     else:
-        with ProcessPoolExecutor(jobs or None) as pool:
+        # Python's default would run the caller's script again, and import wavec anew in each worker.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+        with ProcessPoolExecutor(jobs or None, context) as pool:
             yield from map_jobs(function, work, pool, jobs)
 
 

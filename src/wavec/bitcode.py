@@ -1,7 +1,5 @@
 """Bitcode and libraries, turned into one module of IR text by llvmlite. Nothing else in wavec uses LLVM."""
 
-from __future__ import annotations
-
 from wavec.errors import Error, UsageError
 from wavec.quoting import with_line_feeds
 

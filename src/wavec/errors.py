@@ -1,7 +1,5 @@
 """The errors that wavec raises."""
 
-from __future__ import annotations
-
 import os
 
 

@@ -1,7 +1,5 @@
 """What may happen between passes: timing, printing and verifying. Its tools are imported only when asked for."""
 
-from __future__ import annotations
-
 from time import perf_counter
 
 from wavec.errors import CompileError, InternalError

@@ -1,7 +1,5 @@
 """What a compilation is asked to do."""
 
-from __future__ import annotations
-
 from wavec.errors import UsageError
 from wavec.isa.chips import Chip
 from wavec.native import Final, final

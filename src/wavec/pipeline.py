@@ -1,7 +1,5 @@
 """The whole compiler as a list of passes."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.linkage import Linkage
 from wavec.backend.finish.dual_issue import pair_instructions
 from wavec.backend.finish.hazards import fix_hazards

@@ -1,7 +1,5 @@
 """The result of a compilation."""
 
-from __future__ import annotations
-
 from wavec.collector import pause_collector, resume_collector
 from wavec.emit.descriptor import allocated_sgprs
 from wavec.emit.layout import Layout, Routine
@@ -11,9 +9,6 @@ from wavec.mir.function import CALLABLE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import TypeVar
-
-    Form = TypeVar("Form", str, bytes)
 
 
 class _Record:
@@ -94,7 +89,7 @@ class Program:
             self._kernels = [Kernel(routine) for routine in self._layout.routines if routine.function.kind != CALLABLE]
         return self._kernels
 
-    def _written_by(self, write: Callable[[Layout], Form]) -> Form:
+    def _written_by[Form](self, write: Callable[[Layout], Form]) -> Form:
         paused = pause_collector()
         try:
             return write(self._layout)

@@ -1,7 +1,5 @@
 """Names and strings from users, written so that they stay text."""
 
-from __future__ import annotations
-
 from wavec.native import Final
 
 _NAME_START: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"

@@ -1,7 +1,5 @@
 """The nearest name to a mistyped one."""
 
-from __future__ import annotations
-
 
 def did_you_mean(word: str, choices: list[str]) -> str:
     """The end of an error message; empty if nothing is near."""

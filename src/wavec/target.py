@@ -1,7 +1,5 @@
 """What a function is compiled for: the chip, and the float mode that it runs in."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError, UsageError
 from wavec.ir.module import Function
 from wavec.ir.types import F32, Type

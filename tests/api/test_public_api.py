@@ -128,6 +128,15 @@ def test_one_bad_kernel_does_not_lose_the_others(make_executor):
     assert seen == [(1, 3), (2, 3), (3, 3)]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only forked workers leave the script alone")
+def test_a_script_needs_no_main_guard_to_compile_many(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        f"import wavec\nprint([p.mcpu for p in wavec.compile_many([{AXPY!r}] * 2, mcpu='gfx900', jobs=2)])"
+    )
+    assert subprocess.check_output([sys.executable, script], text=True) == "['gfx900', 'gfx900']\n"
+
+
 def test_a_lost_worker_is_an_error_in_its_place():
     class Losing:
         def submit(self, *_):

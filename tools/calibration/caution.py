@@ -1,7 +1,5 @@
 """The known ways in which llc waits or pads where the rules do not ask it to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass

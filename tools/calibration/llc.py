@@ -1,7 +1,5 @@
 """Runs llc, once for each text and command."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
@@ -26,7 +24,7 @@ def run_llc(text: str, mcpu: str, features: str, *flags: str) -> bytes:
             output = subprocess.check_output(
                 command, input=text.encode(), stderr=subprocess.DEVNULL, env=environment, timeout=TIME_LIMIT_S
             )
-        except (subprocess.CalledProcessError, subprocess.TimeoutExpired):
+        except subprocess.CalledProcessError, subprocess.TimeoutExpired:
             output = b""
         CACHE.mkdir(parents=True, exist_ok=True)
         entry.write_bytes(output)

@@ -1,7 +1,5 @@
 """The ways to spoil one wait or hazard fix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

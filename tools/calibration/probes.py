@@ -3,8 +3,6 @@
 The instructions come from llc's machine IR for the input files. They are shuffled and crowded into few registers.
 """
 
-from __future__ import annotations
-
 import random
 import re
 from collections import defaultdict

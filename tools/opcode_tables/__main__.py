@@ -1,7 +1,5 @@
 """Rewrites the opcode tables."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 

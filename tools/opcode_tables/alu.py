@@ -1,7 +1,5 @@
 """Describes scalar and vector ALU opcodes by asking llvm-mc what each operand takes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

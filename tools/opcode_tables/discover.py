@@ -1,7 +1,5 @@
 """Finds one line of assembly for each encoding of each opcode of an instruction set."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from functools import cache

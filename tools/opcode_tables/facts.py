@@ -1,7 +1,5 @@
 """What llvm-mc cannot tell: implicit operands, side effects, accumulators and costs. All go by the opcode's name."""
 
-from __future__ import annotations
-
 import re
 
 # Debugging, prefetching and ray-tracing opcodes whose operands fit none of the patterns of their format.

@@ -1,7 +1,5 @@
 """Runs llvm-mc on many lines at once."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Describes memory and export opcodes."""
 
-from __future__ import annotations
-
 import re
 
 from wavec.isa import formats

@@ -1,7 +1,5 @@
 """Each opcode's one name: the gfx11 mnemonic if gfx11 has the operation."""
 
-from __future__ import annotations
-
 import re
 
 DATA_TYPES = {

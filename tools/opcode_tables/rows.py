@@ -1,7 +1,5 @@
 """An opcode of one instruction set, and the text of the tables."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby

@@ -1,7 +1,5 @@
 """An assembly file to a relocatable object, in two passes: the first only finds where the labels are."""
 
-from __future__ import annotations
-
 import re
 
 from wavec.assembler.instructions import assemble_instruction

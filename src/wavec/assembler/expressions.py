@@ -1,7 +1,5 @@
 """Expressions in assembly: 64-bit arithmetic, addresses, and the functions that llc uses for register counts."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Instructions whose operands name labels, variables or other symbols."""
 
-from __future__ import annotations
-
 import re
 
 from wavec.assembler.expressions import FUNCTIONS, Value

@@ -1,7 +1,5 @@
 """The `.amdhsa_kernel` block and the metadata of an assembly file."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The machine code of an object as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wavec.emit import elf

@@ -1,7 +1,5 @@
 """Split an assembly file into statements. The text is read as Latin-1, so that offsets in it are byte offsets."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from string import whitespace  # Python would also strip 0x85 and 0xa0, which are parts of UTF-8 characters

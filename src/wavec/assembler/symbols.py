@@ -1,7 +1,5 @@
 """What the names in an assembly file stand for."""
 
-from __future__ import annotations
-
 from wavec.assembler.expressions import Evaluator, Value
 from wavec.assembler.statements import LABEL, Statement, split_operands, symbol_name
 from wavec.emit import elf

@@ -1,7 +1,5 @@
 """Makes a loop test its counter after the step, so that the old value needs no register and no copy."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import maximum
 from wavec.ir import ops
 from wavec.ir.module import Function

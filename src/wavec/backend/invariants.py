@@ -1,7 +1,5 @@
 """Moves out of loops the unchanging work that legalising has laid bare, such as a divisor's reciprocal."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Loop, Value

@@ -1,7 +1,5 @@
 """One function on its way from IR to machine IR."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.early_arguments import load_arguments_early
 from wavec.backend.abi.linkage import Linkage
 from wavec.backend.abi.variables import module_aliases, module_data

@@ -1,7 +1,5 @@
 """The figures of one kernel in one object, whichever compiler made it."""
 
-from __future__ import annotations
-
 from itertools import groupby
 
 from wavec import emulator

@@ -1,7 +1,5 @@
 """Measures the kernels of a file with both compilers."""
 
-from __future__ import annotations
-
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Chooses the inputs on which a kernel is timed. It sees only the IR, so it can favour neither compiler."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import product
 

@@ -1,7 +1,5 @@
 """`wavec as`: assemble a file into an object."""
 
-from __future__ import annotations
-
 from wavec.assembler.assemble import assemble
 from wavec.cli.console import default_output, display_name, read_input, write_output
 from wavec.cli.parser import Parser

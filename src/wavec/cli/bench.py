@@ -1,7 +1,5 @@
 """`wavec bench`: wavec's code beside llc's, for a folder of kernels."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from dataclasses import asdict

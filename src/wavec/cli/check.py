@@ -1,7 +1,5 @@
 """`wavec check`: compare the IR's meaning with the machine code's."""
 
-from __future__ import annotations
-
 import argparse
 
 from wavec.cli.compile import make_options, read_source

@@ -1,7 +1,5 @@
 """`wavec compile`, also known as `wavec-llc`."""
 
-from __future__ import annotations
-
 import gc
 import os
 from time import perf_counter

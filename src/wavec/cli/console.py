@@ -1,7 +1,5 @@
 """Files, diagnostics and exit statuses, the same for every command."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys

@@ -1,7 +1,5 @@
 """`wavec disasm`: list the machine code of an object."""
 
-from __future__ import annotations
-
 from wavec.assembler.listing import disassemble
 from wavec.cli.console import read_input, write_output
 from wavec.cli.parser import Parser

@@ -1,7 +1,5 @@
 """`wavec explain`: one HTML page on how a file was compiled."""
 
-from __future__ import annotations
-
 import sys
 
 from wavec.cli.compile import make_options, read_source

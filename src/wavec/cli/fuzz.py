@@ -1,7 +1,5 @@
 """`wavec fuzz`: check the compiler on many random kernels."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections import Counter

@@ -1,7 +1,5 @@
 """Shapes and kernel arguments as they are typed on a command line."""
 
-from __future__ import annotations
-
 import io
 import math
 from tokenize import TokenError
@@ -52,7 +50,7 @@ def parse_value(word: str, size: int) -> object:
         if prefix == "lds":
             return wavec.LocalMemory(_integer(number))
         return _number(number, _TYPES[prefix or f"{kind_of(number)}{8 * size}"])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise UsageError(f"'{word}' is none of the {ARGUMENT_FORMS}") from None
 
 

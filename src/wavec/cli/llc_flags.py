@@ -1,7 +1,5 @@
 """llc's command line: one dash or two, and a value after `=` or as the next word. argparse is too slow to import."""
 
-from __future__ import annotations
-
 import sys
 
 from wavec.errors import UsageError

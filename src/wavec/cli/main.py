@@ -1,7 +1,5 @@
 """The `wavec` and `wavec-llc` commands."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys

@@ -1,7 +1,5 @@
 """The flags of every command but `wavec compile`."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from typing import Any, NoReturn

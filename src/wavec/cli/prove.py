@@ -1,7 +1,5 @@
 """`wavec prove`: prove rules, and run an example of each."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 from collections import Counter

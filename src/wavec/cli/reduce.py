@@ -1,7 +1,5 @@
 """`wavec reduce`: shrink a file that fails `wavec check`, or that wavec cannot compile."""
 
-from __future__ import annotations
-
 import shlex
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """What --print-after-all, --remarks, --time-passes and --stats print."""
 
-from __future__ import annotations
-
 import json
 import sys
 

@@ -1,7 +1,5 @@
 """`wavec run`: launch a kernel with .npy files and numbers as its arguments."""
 
-from __future__ import annotations
-
 import argparse
 
 import numpy as np
@@ -94,5 +92,5 @@ def _declared_sizes(code: bytes) -> dict[str, list[int]]:
     try:
         kernels = read_metadata(read_elf(code)).get("amdhsa.kernels", [])
         return {str(each[".name"]): [int(argument[".size"]) for argument in each.get(".args", [])] for each in kernels}
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise LaunchError("damaged code object: the metadata does not describe its kernels") from None

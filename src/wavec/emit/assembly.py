@@ -1,7 +1,5 @@
 """A module as assembly, from which llvm-mc makes the same code and data as `emit.object` does."""
 
-from __future__ import annotations
-
 from wavec.emit import elf
 from wavec.emit.code import ENTRY_ALIGN, end_padding
 from wavec.emit.descriptor import DESCRIPTOR_SIZE

@@ -1,7 +1,5 @@
 """An ELF file under construction, for the compiler and the assembler."""
 
-from __future__ import annotations
-
 from librt.strings import BytesWriter
 
 from wavec.emit import elf

@@ -1,7 +1,5 @@
 """A function's instructions as bytes, with its branches resolved."""
 
-from __future__ import annotations
-
 from librt.strings import BytesWriter, write_u32_le
 
 from wavec.emit.islands import add_islands

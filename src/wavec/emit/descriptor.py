@@ -1,7 +1,5 @@
 """The 64-byte kernel descriptor, to and from the settings that `.amdhsa_` directives name."""
 
-from __future__ import annotations
-
 from librt.strings import BytesWriter, write_u32_le
 
 from wavec.emit.elf import align_up

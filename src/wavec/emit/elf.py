@@ -1,7 +1,5 @@
 """An ELF file in memory, with the numbers that ELF and AMDGPUUsage give its parts."""
 
-from __future__ import annotations
-
 from wavec.isa.relocations import R_ABS64, R_REL64, R_RELATIVE64
 from wavec.native import Final, final
 

@@ -1,7 +1,5 @@
 """Read an AMDGPU ELF file from any compiler, linked or not. Damage is refused with a LaunchError."""
 
-from __future__ import annotations
-
 import struct
 
 from wavec.emit import elf

@@ -1,7 +1,5 @@
 """ELF tables and headers as bytes, and the relocatable object made of them."""
 
-from __future__ import annotations
-
 from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
 
 from wavec.emit import elf

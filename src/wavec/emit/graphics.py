@@ -1,7 +1,5 @@
 """Outside HSA, a driver is told which values to put in which hardware registers: Mesa by a list, PAL by metadata."""
 
-from __future__ import annotations
-
 from wavec.emit.descriptor import PROPERTIES, RSRC1, RSRC2, descriptor_words
 from wavec.emit.elf import align_up
 from wavec.emit.resources import Resources, scratch_granule

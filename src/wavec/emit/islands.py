@@ -1,7 +1,5 @@
 """Branches that reach further than 128 KiB, as chains of `s_branch` islands. These need no registers and keep SCC."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 
 from wavec.isa.encoder import encoded_size

@@ -1,7 +1,5 @@
 """All that the assembly and the object of a module have in common, worked out once."""
 
-from __future__ import annotations
-
 from wavec.emit import elf
 from wavec.emit.code import ENTRY_ALIGN, encode_function
 from wavec.emit.descriptor import kernel_settings

@@ -1,7 +1,5 @@
 """DWARF 4 line tables, and the least of a compilation unit that lets tools find them."""
 
-from __future__ import annotations
-
 from librt.strings import BytesWriter, write_u16_le, write_u32_le
 
 from wavec.emit import elf

@@ -1,7 +1,5 @@
 """Turn a relocatable object into the shared object that an HSA runtime loads."""
 
-from __future__ import annotations
-
 import struct
 
 from wavec.emit import elf

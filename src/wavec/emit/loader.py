@@ -1,7 +1,5 @@
 """Lay a linked or relocatable object out in memory, as a runtime would."""
 
-from __future__ import annotations
-
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Section, align_up
 from wavec.emit.elf_reader import read_elf, read_metadata

@@ -1,7 +1,5 @@
 """The metadata that an HSA runtime reads about each kernel."""
 
-from __future__ import annotations
-
 from wavec.emit.descriptor import allocated_sgprs
 from wavec.emit.resources import Resources
 from wavec.mir.function import MachineModule

@@ -1,7 +1,5 @@
 """The part of MessagePack that code object metadata uses."""
 
-from __future__ import annotations
-
 import struct
 
 from librt.strings import BytesWriter, write_u16_be, write_u32_be

@@ -1,7 +1,5 @@
 """A module as a relocatable object."""
 
-from __future__ import annotations
-
 from wavec.emit import elf
 from wavec.emit.builder import Builder
 from wavec.emit.code import end_padding, pad_code

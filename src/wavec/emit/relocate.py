@@ -1,7 +1,5 @@
 """What each relocation computes, for the linker and the loader."""
 
-from __future__ import annotations
-
 from wavec.emit import elf
 from wavec.emit.elf import ElfFile, Relocation, Section, Symbol
 from wavec.isa import relocations

@@ -1,7 +1,5 @@
 """The registers and stack that a function needs together with all that it calls, and the limits on them."""
 
-from __future__ import annotations
-
 from wavec.emit.elf import align_up
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip

@@ -1,7 +1,5 @@
 """Metadata as the YAML that assemblers read."""
 
-from __future__ import annotations
-
 from wavec.native import Final
 from wavec.quoting import is_plain_name
 

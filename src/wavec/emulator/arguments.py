@@ -1,7 +1,5 @@
 """Check a launch's arguments against the kernel's metadata, and lay them out."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

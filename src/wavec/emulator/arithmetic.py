@@ -1,7 +1,5 @@
 """Instructions whose meaning `isa.semantics` gives: fetch the sources, apply it, write the results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

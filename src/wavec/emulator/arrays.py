@@ -4,8 +4,6 @@ A value is a two-dimensional array that broadcasts to (waves, lanes), so what is
 every lane is computed once. Values are never changed in place: registers share them.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Atomic operations. Lanes that share an address take their turns in order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Machine code as straight runs of steps, each decoded when it is first reached."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from wavec.emit.elf import SHF_EXECINSTR

@@ -1,7 +1,5 @@
 """Buffer instructions: addresses from a resource descriptor, with the hardware's range checks."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.emulator.arrays import I32, I64, U32, U64, WORD_MASK, Array

@@ -1,7 +1,5 @@
 """Branches, calls, barriers, changes of mode, and the instructions that change no value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -17,7 +15,7 @@ from wavec.isa.operands import EXECZ, M0, SCC, VCCZ
 
 ENDED = 0  # the address of a wave that has finished
 # Where the waves go next: one address for all, or one for each.
-Jump = Callable[[Waves], "int | Array"]
+Jump = Callable[[Waves], int | Array]
 
 # Bits of MODE.
 ROUNDING = 0xF

@@ -1,7 +1,5 @@
 """Instructions that move data between lanes or depend on a lane's number."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

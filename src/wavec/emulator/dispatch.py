@@ -1,7 +1,5 @@
 """A launch as the hardware sees it: its shape, its packet, and what each wave starts with."""
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """DPP: the first source of a vector instruction comes from another lane."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.emulator.arrays import Array

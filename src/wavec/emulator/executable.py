@@ -1,7 +1,5 @@
 """Code objects, linked to each other and placed in the address space."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, Protocol

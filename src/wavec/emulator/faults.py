@@ -1,7 +1,5 @@
 """What an instruction raises when it cannot go on. The scheduler adds which instruction and wave it was."""
 
-from __future__ import annotations
-
 
 class Fault(Exception):
     """The kernel is wrong."""

@@ -1,7 +1,5 @@
 """Flat, global and scratch instructions."""
 
-from __future__ import annotations
-
 from wavec.emulator.arrays import U32, U64, Array, uniform
 from wavec.emulator.faults import Fault
 from wavec.emulator.memory import PRIVATE_APERTURE, SHARED_APERTURE, Piece, subset

@@ -1,7 +1,5 @@
 """Buffer loads and stores that convert between a format in memory and floats or integers in registers."""
 
-from __future__ import annotations
-
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple

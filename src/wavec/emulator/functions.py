@@ -1,7 +1,5 @@
 """Call a plain function by LLVM's convention, or run a shader, on given register values."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import TextIO

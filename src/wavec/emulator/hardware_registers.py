@@ -1,7 +1,5 @@
 """What s_getreg and s_setreg reach, and what else a wave can ask about itself."""
 
-from __future__ import annotations
-
 from wavec.emulator.arrays import I64, U32, U64, Array, split, uniform
 from wavec.emulator.faults import NotModelled
 from wavec.emulator.flat import flat_scratch_value

@@ -1,7 +1,5 @@
 """What a kernel needs at launch, from its descriptor and metadata, Mesa's header, or .AMDGPU.config."""
 
-from __future__ import annotations
-
 import struct
 from dataclasses import dataclass, field
 from functools import lru_cache

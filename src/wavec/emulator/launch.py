@@ -1,7 +1,5 @@
 """Launch a kernel."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """LDS instructions."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.emulator.arrays import I32, I64, U32, Array

@@ -1,7 +1,5 @@
 """Memory as the kernel sees it. Every address is checked and turned into an index; none reaches the host."""
 
-from __future__ import annotations
-
 from bisect import bisect_right, insort
 from typing import NamedTuple
 

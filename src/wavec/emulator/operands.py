@@ -1,7 +1,5 @@
 """Turn operands into functions that read and write them, in the forms that `isa.semantics` uses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

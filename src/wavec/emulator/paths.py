@@ -3,8 +3,6 @@
 They depend on no value in a register, so each block is checked once for each state in which it is entered.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 
 from wavec.isa.chips import Chip

@@ -1,7 +1,5 @@
 """A line on the terminal that shows how far a long launch has come."""
 
-from __future__ import annotations
-
 import sys
 import time
 

@@ -1,7 +1,5 @@
 """Scalar memory instructions."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.emulator.arrays import I64, U32, U64, Array, expand, uniform

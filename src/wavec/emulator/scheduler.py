@@ -4,8 +4,6 @@ The waves at the lowest address run next, together, until they part, reach other
 that took different branches meet again where the branches do.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The trace: a line for each instruction of each wave, with the values that it left."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TextIO
 

@@ -1,7 +1,5 @@
 """What a vector memory instruction does once its addresses are known: load, store, or update atomically."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,7 +16,7 @@ from wavec.isa.instruction import Instruction
 from wavec.isa.operands import M0
 
 # (waves, lanes, displacement, size) -> where those lanes find `size` bytes, `displacement` past their address
-Locate = Callable[[Waves, "Array | None", int, int], list[Piece]]
+Locate = Callable[[Waves, Array | None, int, int], list[Piece]]
 
 _WIDTH = re.compile(r"_([buif])(\d+)(?=_|$)")
 _ATOMIC = re.compile(r"(?:ds|\w+_atomic)_(\w+?)_([buif]\d+|bf16)$")

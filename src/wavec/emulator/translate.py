@@ -1,7 +1,5 @@
 """Turn one decoded instruction into a function that executes it for many waves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Loads that transpose a matrix: each lane reads a run of elements, and the elements change lanes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

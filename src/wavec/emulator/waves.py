@@ -1,7 +1,5 @@
 """The state of many waves that execute each instruction together."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Compiles a module and gathers all that the page shows, as plain data. A line number of 0 stands for none."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any

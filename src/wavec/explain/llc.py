@@ -1,7 +1,5 @@
 """LLVM's code for the same input, to set beside ours."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 from typing import Any

@@ -1,7 +1,5 @@
 """Why each value is divergent, worked out afterwards from the levels that the analysis leaves."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from typing import NamedTuple
 

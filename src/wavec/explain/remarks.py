@@ -1,7 +1,5 @@
 """Chooses the remarks that tell a kernel's author something, and words them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """The lines of the input."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from itertools import accumulate
 

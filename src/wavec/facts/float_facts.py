@@ -1,7 +1,5 @@
 """What is known of a float value from the operations that make it."""
 
-from __future__ import annotations
-
 from wavec.facts.fold import UNKNOWN, float_value, fold, is_denormal
 from wavec.ir import ops
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """Operations on constants. Values are their bits, unsigned."""
 
-from __future__ import annotations
-
 import struct
 
 from wavec.ir import ops

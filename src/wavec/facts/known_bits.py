@@ -1,7 +1,5 @@
 """What is known of the bits of an integer value, from what is known of its arguments."""
 
-from __future__ import annotations
-
 from wavec.facts.fold import signed, trailing_zeros
 from wavec.ir import ops
 from wavec.ir.values import Value

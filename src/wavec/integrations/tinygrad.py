@@ -1,7 +1,5 @@
 """wavec as tinygrad's compiler for AMD GPUs."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

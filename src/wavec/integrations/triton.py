@@ -1,7 +1,5 @@
 """wavec as the last two stages of Triton's AMD back end, and Triton kernels on the emulator."""
 
-from __future__ import annotations
-
 import hashlib
 import operator
 from functools import cache

@@ -1,7 +1,5 @@
 """Copies of values and blocks, for inlining, unrolling and the like."""
 
-from __future__ import annotations
-
 from wavec.ir.values import Block, Value
 
 

@@ -1,7 +1,5 @@
 """Removal of values that nothing needs."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import Value

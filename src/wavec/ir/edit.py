@@ -1,7 +1,5 @@
 """Edits to a control-flow graph that keep edges and phis in step. Run `graph.analyse` afterwards."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.types import VOID, Type

@@ -1,7 +1,5 @@
 """Block order, dominance and loops."""
 
-from __future__ import annotations
-
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Loop
 

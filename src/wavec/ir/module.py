@@ -1,7 +1,5 @@
 """Functions, global variables and the module that holds them."""
 
-from __future__ import annotations
-
 from wavec.ir.types import Type
 from wavec.ir.values import NO_ARGS, Attributes, Block, Loop, Value
 from wavec.native import Final, final

@@ -1,7 +1,5 @@
 """The integers that addresses are computed with."""
 
-from __future__ import annotations
-
 from wavec.ir import types
 from wavec.ir.types import Type
 from wavec.ir.values import Value

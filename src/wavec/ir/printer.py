@@ -1,7 +1,5 @@
 """Prints IR as text. What the reader made comes out as valid LLVM IR that reads back the same."""
 
-from __future__ import annotations
-
 from wavec.ir.module import Alias, Function, Module, Variable
 from wavec.ir.value_printer import ValuePrinter, attribute_text, identifier, quoted, spaced
 

@@ -1,7 +1,5 @@
 """Puts variables that are assigned in several blocks into SSA form."""
 
-from __future__ import annotations
-
 from wavec.ir.edit import add_phi
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function

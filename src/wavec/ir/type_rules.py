@@ -1,7 +1,5 @@
 """The types that each operation takes and gives."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.types import FLOAT, I1, I32, I64, INTEGER, POINTER, VECTOR, Type
 from wavec.ir.values import Value

@@ -1,7 +1,5 @@
 """IR types. They are interned, so `is` compares them. Layout is LLVM's for amdgcn."""
 
-from __future__ import annotations
-
 from wavec.native import Final, final
 
 # Kinds. OTHER covers label, metadata and token.

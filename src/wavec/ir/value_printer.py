@@ -1,7 +1,5 @@
 """Prints instructions and operands in LLVM's syntax. Operations that LLVM lacks look like instructions of it."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.offsets import signed
 from wavec.ir.spelling import (

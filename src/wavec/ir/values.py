@@ -4,8 +4,6 @@ There are no use lists. A pass replaces a value by setting its `forward`, and `F
 then rewrites every use in one sweep.
 """
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.types import Type
 from wavec.isa.instruction import Instruction

@@ -1,7 +1,5 @@
 """Checks the invariants of the IR: types, edges, phis and dominance."""
 
-from __future__ import annotations
-
 from wavec.errors import InternalError
 from wavec.ir import ops
 from wavec.ir.copy import copy_blocks

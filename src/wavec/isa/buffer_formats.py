@@ -1,7 +1,5 @@
 """The formats of typed buffer accesses: the widths of the components, and what their bits mean."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.native import Final
 

@@ -1,7 +1,5 @@
 """A chip: a processor with its `-mattr` features, and everything that a pass may ask about it."""
 
-from __future__ import annotations
-
 from wavec.errors import InternalError, UsageError
 from wavec.isa.opcode import Opcode
 from wavec.isa.processors import LEVELS, processor_names, processor_rows

@@ -1,7 +1,5 @@
 """Constants as sources: which are inline, and what a 32-bit literal can stand for."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BF16, BITS, F16, F32, F64, I16, LANE_MASK, PACKED, PACKED_BF16, PACKED_F16, Opcode, Slot

@@ -1,7 +1,5 @@
 """Turns machine code back into instructions, by the layouts in data/formats.txt."""
 
-from __future__ import annotations
-
 from wavec.errors import Error
 from wavec.isa import formats, images
 from wavec.isa import modifier_names as names

@@ -3,8 +3,6 @@
 The ALU formats are the hot path, so the places that all generations share are written out here as shifts.
 """
 
-from __future__ import annotations
-
 from librt.strings import BytesWriter, write_i32_le
 
 from wavec.errors import InternalError

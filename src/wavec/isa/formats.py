@@ -1,7 +1,5 @@
 """Instruction formats: which bits hold what. The layouts themselves are in data/formats.txt."""
 
-from __future__ import annotations
-
 import os
 
 from wavec.native import Final, final

@@ -1,7 +1,5 @@
 """Chooses among the encodings of a VALU instruction. The encoder, the printer and the legality check all ask here."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import DPP, DPP8, NO_FORMAT, SDWA, VOP1, VOPC
 from wavec.isa.instruction import Instruction

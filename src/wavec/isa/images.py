@@ -1,7 +1,5 @@
 """The sizes of an image instruction's operands, which follow from its opcode and its fields."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import VSAMPLE
 from wavec.isa.instruction import Instruction

@@ -1,7 +1,5 @@
 """Reads immediates that assembly writes by name: counters, hwreg(), sendmsg(), swizzle() and buffer formats."""
 
-from __future__ import annotations
-
 from wavec.isa import immediates
 from wavec.isa.buffer_formats import DATA_FORMATS, NUMBER_FORMATS, unified_formats
 from wavec.isa.formats import Field, Words

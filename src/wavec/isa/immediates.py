@@ -1,7 +1,5 @@
 """The 16-bit immediates that have parts with names: counters, hardware registers, messages and delays."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import Field, Words, parse_fields
 from wavec.native import Final

@@ -16,8 +16,6 @@ An image address that is spread over several operands has its first part as sour
 Other operands after the last slot are neither printed nor encoded.
 """
 
-from __future__ import annotations
-
 from wavec.isa.opcode import Opcode
 from wavec.isa.operands import Operand
 from wavec.native import Final, final

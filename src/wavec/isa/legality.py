@@ -1,7 +1,5 @@
 """Decides whether an instruction's operands can be encoded: banks, literals, modifiers and the constant bus."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, fits_literal, is_dot_factor, literal_word
 from wavec.isa.formats import DPP, NO_FORMAT, SDWA, VOP3P, VOPC

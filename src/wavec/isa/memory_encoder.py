@@ -1,7 +1,5 @@
 """Encodes memory, export and interpolation instructions, whose fields move from one generation to the next."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError, InternalError
 from wavec.isa import formats
 from wavec.isa.chips import Chip

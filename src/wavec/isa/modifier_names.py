@@ -1,7 +1,5 @@
 """How assembly spells the values of modifiers. The printer and the parser both read these lists."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.formats import VOP3P
 from wavec.isa.instruction import DLC, GLC, SC1, SLC

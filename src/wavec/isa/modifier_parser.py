@@ -1,7 +1,5 @@
 """Reads the modifiers that follow an instruction's operands."""
 
-from __future__ import annotations
-
 from wavec.isa import formats
 from wavec.isa import modifier_names as names
 from wavec.isa.images import DIMENSIONS

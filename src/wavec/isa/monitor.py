@@ -1,7 +1,5 @@
 """Follows one path through machine code and objects to a missing wait or hazard fix."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import marks as m
 from wavec.isa.hazard_rules import traits as t

@@ -19,8 +19,6 @@ Any VALU or image opcode with one result also exists as NAME_tied. It encodes th
 as a last, tied source: for DPP that skips lanes, results that fill only part of a register, and missing texels.
 """
 
-from __future__ import annotations
-
 from wavec.isa.formats import NO_FIELD, NO_FORMAT, NO_LAYOUT, Words
 from wavec.native import Final, final
 

@@ -1,7 +1,5 @@
 """Operands of machine instructions, before and after register allocation."""
 
-from __future__ import annotations
-
 from wavec.native import Final, final
 
 # Banks. They are bits, so that a slot can accept several.

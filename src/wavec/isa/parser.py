@@ -1,7 +1,5 @@
 """Reads one line of assembly. An error's position is its index in the line."""
 
-from __future__ import annotations
-
 import struct
 
 from wavec.isa import formats

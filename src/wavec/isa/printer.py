@@ -1,7 +1,5 @@
 """Writes an instruction with physical operands as assembly that assembles to the encoder's bytes."""
 
-from __future__ import annotations
-
 from wavec.errors import InternalError
 from wavec.isa import formats
 from wavec.isa import modifier_names as names

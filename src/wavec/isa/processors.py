@@ -1,7 +1,5 @@
 """The processors that wavec knows, one row each."""
 
-from __future__ import annotations
-
 from wavec.native import Final
 
 # Columns: name, ELF machine number, instruction set (a column of the opcode tables), traits, other names.

@@ -1,7 +1,5 @@
 """Questions about instructions whose registers are allocated."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import EXEC, Operand

@@ -1,7 +1,5 @@
 """Register names, and the codes that each generation gives the special registers."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.operands import (
     EXEC,

@@ -1,7 +1,5 @@
 """Reads the words, numbers and registers of one line of assembly."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 from wavec.isa.operands import FIRST_AGPR, FIRST_TTMP, FIRST_VGPR, M0, NULL, VCC, Operand, physical

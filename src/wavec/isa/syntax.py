@@ -1,7 +1,5 @@
 """The order in which assembly writes an opcode's operands."""
 
-from __future__ import annotations
-
 from wavec.isa.formats import VOP3
 from wavec.isa.opcode import BUFFER, FLAT, GLOBAL, IMAGE, SCRATCH, SMEM, Opcode, Slot
 from wavec.isa.operands import ABSENT

@@ -1,7 +1,5 @@
 """Reads opcodes from the tables in data/, one row when it is first asked for. docs/isa.md describes the rows."""
 
-from __future__ import annotations
-
 from wavec.isa import formats, opcode
 from wavec.isa.formats import FORMAT_NAMES, Layouts, Words, read_data
 from wavec.isa.opcode import Opcode, Slot

@@ -1,7 +1,5 @@
 """Machine IR that a user wrote is input, so what the verifier finds in it is an error in the input."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError, InternalError
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

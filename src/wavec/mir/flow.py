@@ -1,7 +1,5 @@
 """Carries a state forward along the wave's branches until it settles."""
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import ENDS_FLOW
 from wavec.mir.function import MachineBlock

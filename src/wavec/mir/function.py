@@ -11,8 +11,6 @@ Until registers are allocated:
 - SCC, and VCC or M0 as physical operands, are never live from one block to the next.
 """
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import Operand

@@ -1,7 +1,5 @@
 """What a function needs from whoever launches or calls it."""
 
-from __future__ import annotations
-
 from wavec.native import Final, final
 
 # User SGPRs in the order that the hardware loads them, with their sizes in words.

@@ -1,7 +1,5 @@
 """Machine IR from text. docs/machine-ir.md describes the text and its defaults."""
 
-from __future__ import annotations
-
 import struct
 
 from wavec.errors import CompileError, UsageError
@@ -169,7 +167,7 @@ def _constant(line: Line, token: str) -> Operand:
         return operands.immediate(value % (1 << 32 * min(size, 2)) if value < 0 else value, size)
     try:
         bits = struct.pack("<f" if size == 1 else "<d", float(digits))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise line.error(f"'{digits}' is not a float of this size") from None
     return operands.immediate(int.from_bytes(bits, "little"), size)
 

@@ -1,7 +1,5 @@
 """Machine IR to text that `mir.parser` reads back. Whatever has its default value is left out."""
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import ABSENT, CONSTANT, SYMBOL, UNDEFINED, Operand
 from wavec.mir import pseudo, slots

@@ -1,7 +1,5 @@
 """Small questions about machine IR that several passes ask."""
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH
 from wavec.isa.operands import Operand

@@ -1,7 +1,5 @@
 """Spill slots. They are two more banks, which only phis and p_copy may name."""
 
-from __future__ import annotations
-
 from wavec.isa.operands import AGPR, FIRST_AGPR, FIRST_VGPR, SGPR, VGPR, Operand, physical
 from wavec.native import Final
 

@@ -1,7 +1,5 @@
 """What the printer and the parser of machine IR agree on. docs/machine-ir.md describes the text."""
 
-from __future__ import annotations
-
 from wavec.isa import operands
 from wavec.isa.opcode import ENDS_FLOW
 from wavec.mir import slots

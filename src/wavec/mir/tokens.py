@@ -1,7 +1,5 @@
 """The tokens of one line of machine IR text."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.native import Final, final
 from wavec.quoting import to_text

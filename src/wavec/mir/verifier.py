@@ -1,7 +1,5 @@
 """Checks what every pass over machine IR may assume."""
 
-from __future__ import annotations
-
 from wavec.errors import InternalError
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal

@@ -1,7 +1,5 @@
 """What each block does to memory, and which of those accesses may touch the same bytes."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function, Module
 from wavec.ir.offsets import signed

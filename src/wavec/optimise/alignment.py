@@ -1,7 +1,5 @@
 """Raises the alignment of loads and stores to what their addresses are known to have."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import maximum
 from wavec.ir import ops, types
 from wavec.ir.module import Module

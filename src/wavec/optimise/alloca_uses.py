@@ -1,7 +1,5 @@
 """Finds how each alloca is used."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.offsets import signed

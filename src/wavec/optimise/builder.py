@@ -1,7 +1,5 @@
 """Makes values, simplifying each as it is made: constants fold, rules apply, and repeats are shared."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.facts import known_bits
 from wavec.facts.fold import UNKNOWN, fold

@@ -1,7 +1,5 @@
 """Which functions refer to which."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function, Module
 from wavec.ir.values import Value

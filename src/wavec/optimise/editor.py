@@ -1,7 +1,5 @@
 """Inserts and removes values in the middle of blocks, at a cost that is linear in the function's size."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.offsets import index_type

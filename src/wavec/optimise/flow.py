@@ -1,7 +1,5 @@
 """Simplifies the control-flow graph: constant branches go, blocks merge, and short arms become selects."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.edit import keep_only_edge
 from wavec.ir.graph import analyse

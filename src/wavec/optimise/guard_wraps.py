@@ -4,8 +4,6 @@ An optimiser that reorders a 32-bit sum drops its `nsw`. Then `p[x + 1]` need no
 address has to be worked out alone. Where the test fails, the wave runs the trips as a loop that wraps as they did.
 """
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.copy import copy_value, remap_args
 from wavec.ir.dead import remove_dead_values

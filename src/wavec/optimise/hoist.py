@@ -1,7 +1,5 @@
 """Moves what is the same on every trip out of its loop."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.values import Loop, Value
 from wavec.native import Final

@@ -1,7 +1,5 @@
 """Removes branches around short arms that have no side effects."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.edit import remove_pred
 from wavec.ir.types import I1, VECTOR

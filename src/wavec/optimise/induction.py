@@ -1,7 +1,5 @@
 """What is known of the bits of a loop counter."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import at_most, is_non_negative, low_zeros, maximum
 from wavec.ir import ops
 from wavec.ir.values import Block, Value

@@ -1,7 +1,5 @@
 """Puts the bodies of functions in place of calls to them."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.copy import copy_blocks
 from wavec.ir.edit import add_phi, jump, split_block

@@ -1,7 +1,5 @@
 """Intrinsics that are plain arithmetic, or whose results are partly known."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import maximum
 from wavec.ir import ops
 from wavec.ir.types import I1, INTEGER, Type, integer

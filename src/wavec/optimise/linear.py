@@ -1,7 +1,5 @@
 """Writes an address as a pointer, plus multiples of integers, plus a constant."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import is_non_negative, maximum
 from wavec.ir import ops
 from wavec.ir.offsets import signed

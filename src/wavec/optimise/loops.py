@@ -1,7 +1,5 @@
 """The shape of loops: preheaders, induction variables and trip counts."""
 
-from __future__ import annotations
-
 from wavec.facts.fold import fold
 from wavec.ir import ops
 from wavec.ir.edit import gather_edges

@@ -3,8 +3,6 @@
 A merged load stands where the first of its loads stood, and a merged store where the last of its stores did.
 """
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Value

@@ -1,7 +1,5 @@
 """Marks the global loads of a kernel that no write can precede, so that the scalar cache may serve them."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Value

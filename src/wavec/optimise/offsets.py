@@ -1,7 +1,5 @@
 """Puts pointer arithmetic in the shape that addressing modes want: variable parts first, one constant last."""
 
-from __future__ import annotations
-
 from wavec.facts.fold import signed
 from wavec.facts.known_bits import is_non_negative, low_zeros, maximum
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """The optimiser as a list of passes."""
 
-from __future__ import annotations
-
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function, Module
 from wavec.native import Callable, Final, final

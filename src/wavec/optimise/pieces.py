@@ -1,7 +1,5 @@
 """Takes values apart and puts them together by their bytes, as a trip through memory would."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.types import I32, POINTER, VECTOR, Type
 from wavec.ir.values import Value, constant, undef

@@ -1,7 +1,5 @@
 """Keeps allocas in registers: as separate values if every offset is constant, or else as one vector."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.dead import remove_dead_values
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """Replaces a load by what an earlier load or store has shown to be there."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.values import Block
 from wavec.native import Final, final

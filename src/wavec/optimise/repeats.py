@@ -1,7 +1,5 @@
 """Recognises the trips of a loop that has been unrolled into one block."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.offsets import signed
 from wavec.ir.types import INTEGER, POINTER

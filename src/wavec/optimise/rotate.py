@@ -1,7 +1,5 @@
 """Moves a loop's test from its top to its bottom, and puts a copy before the loop."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.copy import copy_blocks
 from wavec.ir.dead import remove_dead_values

@@ -1,7 +1,5 @@
 """Computes an address as an earlier one plus a constant, which the instruction's offset field then takes."""
 
-from __future__ import annotations
-
 from wavec.native import Final
 from wavec.optimise.accesses import OPAQUE, Access, Family
 from wavec.optimise.editor import Editor

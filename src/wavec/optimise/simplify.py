@@ -1,7 +1,5 @@
 """Folds constants, applies rules and shares repeated values throughout a function."""
 
-from __future__ import annotations
-
 from wavec.facts import known_bits
 from wavec.ir import ops
 from wavec.ir.dead import remove_dead_values

@@ -1,7 +1,5 @@
 """Moves what only one arm of a branch needs into that arm, so that waves that skip it do not compute it."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.dead import has_effect
 from wavec.ir.values import Block, Value

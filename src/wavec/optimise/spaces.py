@@ -1,7 +1,5 @@
 """Gives flat pointers the address space that they are known to point into."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.edit import add_phi
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """What may be computed where the program would not have computed it, and at what cost."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.values import Block, Value
 from wavec.native import Final

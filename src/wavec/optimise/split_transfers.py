@@ -1,7 +1,5 @@
 """Turns copies, fills and accesses to whole aggregates into scalar accesses, so that allocas can be promoted."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.types import Type

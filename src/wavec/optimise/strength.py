@@ -1,7 +1,5 @@
 """Makes an address that advances with a loop's counter a pointer that each trip adds to."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import is_non_negative
 from wavec.ir import ops
 from wavec.ir.edit import add_phi

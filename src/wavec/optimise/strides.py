@@ -1,7 +1,5 @@
 """Within a block, reaches an address or a product from a recent one by adding the difference."""
 
-from __future__ import annotations
-
 from wavec.facts.known_bits import leans_on_flags, maximum
 from wavec.ir import ops
 from wavec.ir.offsets import index_type, signed

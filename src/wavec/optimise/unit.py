@@ -1,7 +1,5 @@
 """What the optimiser's passes work on."""
 
-from __future__ import annotations
-
 from wavec.ir.module import Function, Module
 from wavec.native import final
 from wavec.optimise.accesses import Access

@@ -1,7 +1,5 @@
 """Unrolls innermost loops whose trip counts are known."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.copy import copy_blocks
 from wavec.ir.edit import copy_edge, keep_only_edge, remove_pred

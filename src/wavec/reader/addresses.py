@@ -1,7 +1,5 @@
 """Turns getelementptr into a chain of PTRADDs."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.offsets import index_type, signed

@@ -1,7 +1,5 @@
 """Reads attributes and calling conventions."""
 
-from __future__ import annotations
-
 from wavec.ir import types
 from wavec.ir.spelling import KEYWORD_ATTRIBUTES, TYPE_ATTRIBUTES
 from wavec.ir.values import Attributes, Value

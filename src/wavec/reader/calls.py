@@ -1,7 +1,5 @@
 """Reads calls to functions, intrinsics and inline assembly."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.spelling import INTRINSIC_OPS, POISON_ARGUMENT

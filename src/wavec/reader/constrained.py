@@ -1,7 +1,5 @@
 """llvm.experimental.constrained.*. Float traps are off, so one that rounds to nearest is the plain operation."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.spelling import INTRINSIC_OPS

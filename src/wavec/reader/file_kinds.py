@@ -1,7 +1,5 @@
 """Names input that is not of the kind that was asked for."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.native import Final
 

@@ -1,7 +1,5 @@
 """Settles what had to wait for the end of the file: attribute groups, metadata and symbols."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """The bits of a floating-point literal, in any of LLVM's spellings."""
 
-from __future__ import annotations
-
 import struct
 
 from wavec.ir.types import BF16, F16, F32, F64, Type
@@ -61,7 +59,7 @@ def _decimal(word: str) -> int:
         return INVALID
     try:
         number = float.fromhex(word) if "x" in word else float(word)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return INVALID
     return int.from_bytes(struct.pack("<d", number), "little")
 

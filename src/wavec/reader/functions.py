@@ -1,7 +1,5 @@
 """Reads the body of a function, and checks what no single instruction shows."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.graph import analyse

@@ -1,7 +1,5 @@
 """Reads one instruction."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.type_rules import member_at

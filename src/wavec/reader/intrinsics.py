@@ -1,7 +1,5 @@
 """The names, signatures and effects of intrinsics, from intrinsics.txt."""
 
-from __future__ import annotations
-
 import os
 
 from wavec.ir import ops, types

@@ -1,7 +1,5 @@
 """Reads metadata. Most of it is never needed, so a node is parsed only when something asks for it."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.offsets import signed

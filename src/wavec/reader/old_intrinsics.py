@@ -1,7 +1,5 @@
 """Gives calls to the intrinsics of older LLVMs their present form."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.spelling import ORDERINGS
 from wavec.ir.values import Attributes, Block, CallSite, Value

@@ -1,7 +1,5 @@
 """Reads operands: local values, constants and constant expressions."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.spelling import FLAGS

@@ -1,7 +1,5 @@
 """The kinds of type that a call may choose for an overloaded intrinsic. intrinsics.txt says only which are equal."""
 
-from __future__ import annotations
-
 from wavec.ir.types import BF16, FLOAT, I1, INTEGER, POINTER, VECTOR, Type
 from wavec.native import Final
 

@@ -1,7 +1,5 @@
 """Splits the text into tokens, one at a time."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.native import Final, final, i64
 from wavec.reader import limits

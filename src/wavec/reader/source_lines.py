@@ -3,8 +3,6 @@
 This is asked once the code is final, and the IR holds no debug information, so that cannot change the code.
 """
 
-from __future__ import annotations
-
 from wavec.native import Final, final
 from wavec.reader.scanner import Scanner
 

@@ -1,7 +1,5 @@
 """What the parts of the reader share: the scanner, and the names that are in scope."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir.module import Function, Module
 from wavec.ir.types import VOID, Type

@@ -1,7 +1,5 @@
 """Reads a module: its functions, variables and other top-level entities."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Alias, Function, Module, Variable

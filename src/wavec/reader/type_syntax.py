@@ -1,7 +1,5 @@
 """Reads types. A typed pointer, such as `float addrspace(1)*`, is read as the plain pointer."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import types
 from wavec.ir.types import Type

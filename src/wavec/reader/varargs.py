@@ -3,8 +3,6 @@
 A `va_list` is a flat pointer to the next one. Front ends step through it themselves.
 """
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """Every rule, by family. Where several rules fit a value, the one that stands first is used."""
 
-from __future__ import annotations
-
 from wavec.native import Final
 from wavec.rules import (
     algebra,

@@ -3,8 +3,6 @@
 A condition is an i1 term over constants and facts, which the matcher evaluates and the prover assumes.
 """
 
-from __future__ import annotations
-
 from wavec.ir.types import I1, I32, Type
 from wavec.native import Final
 from wavec.rules.language import FACT, T, Term, as_term

@@ -1,7 +1,5 @@
 """The rules that a chip can use at one stage, by the operation at their root."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.isa.chips import Chip
 from wavec.isa.opcode import SALU, Opcode

@@ -1,7 +1,5 @@
 """The rule language. A rule is data: the matcher runs it, and the prover proves the same object."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16, F32, F64, I1, I32, OTHER, V2F16, V2F32, Type
 from wavec.native import Final, final

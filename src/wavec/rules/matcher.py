@@ -1,7 +1,5 @@
 """Matches rules against values."""
 
-from __future__ import annotations
-
 from wavec.facts.float_facts import holds_half, is_canonical, is_quiet, never_nan, never_negative
 from wavec.facts.fold import float_bits, fold
 from wavec.facts.known_bits import sign_bits

@@ -1,7 +1,5 @@
 """Which operations the scalar unit can do, as the selection rules say."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.values import Value
 from wavec.isa.opcode import SALU

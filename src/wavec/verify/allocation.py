@@ -5,8 +5,6 @@ to hold at each instruction, scalar registers along the wave's graph and vector 
 It shares nothing with the allocator's liveness.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from wavec.backend.abi.convention import calls_graphics, is_preserved

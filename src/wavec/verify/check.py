@@ -1,7 +1,5 @@
 """`wavec.check`: does the machine code do what the IR says?"""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Compares what some code did with what the interpreter says that the IR allows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Pools of numbers that tend to show faults."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from random import Random

@@ -1,7 +1,5 @@
 """Gives a trial's inputs to a code object on the emulator, as a runtime or a caller would."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

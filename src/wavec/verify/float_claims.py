@@ -1,7 +1,5 @@
 """The accuracy that each float expansion of the legaliser is held to."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 

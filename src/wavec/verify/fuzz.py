@@ -1,7 +1,5 @@
 """Checks the compiler on random kernels."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Seeded inputs. A value depends only on the seed, the lane, and the address or argument that it is for."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

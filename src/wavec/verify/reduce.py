@@ -1,7 +1,5 @@
 """Shrinks a module while it keeps failing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

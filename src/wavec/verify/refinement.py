@@ -1,7 +1,5 @@
 """Compares two versions of a module on the interpreter, to test passes over the IR."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.ir.module import Module

@@ -1,7 +1,5 @@
 """Looks for launches and inputs on which a function's behaviour is defined, and judges some code on them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Checks waits and hazards on every path of a function, whether or not any input takes it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from wavec.emit import elf

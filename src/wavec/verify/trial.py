@@ -1,7 +1,5 @@
 """One run of a function on the interpreter, with its inputs and what it leaves."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Measures the error of compiled float operations on the emulator."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -96,7 +94,7 @@ def errors(format: Format, bits: Array, exact: Array) -> Array:
     distance = np.abs(np.clip(found, -beyond, beyond) - np.clip(exact, -beyond, beyond)) / format.ulp(nearest)
     is_wrong = np.isnan(distance) | ((found == 0) & (exact == 0))
     is_right = (format.encode(nearest) == bits) | (np.isnan(found) & np.isnan(nearest))
-    return np.where(is_right, 0.0, np.where(is_wrong, np.inf, distance)).astype(np.float64)
+    return np.asarray(np.where(is_right, 0.0, np.where(is_wrong, np.inf, distance)), np.float64)
 
 
 def worst_error(operation: Operation, format: Format, mcpu: str, count: int, flushes: bool = False) -> float:

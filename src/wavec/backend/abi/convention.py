@@ -1,7 +1,5 @@
 """The registers that LLVM's calling conventions give a meaning to."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import FIRST_AGPR, FIRST_VGPR, VCC

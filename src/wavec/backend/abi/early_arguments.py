@@ -1,7 +1,5 @@
 """Loads a kernel's hidden arguments together with the others, so that one wait serves them all."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.module import Function
 from wavec.ir.values import Block, Value

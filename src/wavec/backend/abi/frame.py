@@ -4,8 +4,6 @@ Chips with architected flat scratch use scratch instructions, and their stack po
 others use buffer instructions on the resource in s[0:3], and their stack pointer counts bytes of the whole wave.
 """
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import (
     BASE_POINTER,
     FIRST_SPARE_SGPR,

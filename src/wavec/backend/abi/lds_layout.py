@@ -4,8 +4,6 @@ A variable that called functions name has one offset for all kernels, so that th
 variables share their bytes if no kernel reaches both. A kernel's own variables fill the room that is left.
 """
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Function, Module, Variable

@@ -1,7 +1,5 @@
 """What the functions of a module have to agree on."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.lds_layout import LdsLayout
 from wavec.ir.module import Module
 from wavec.mir.interface import Interface

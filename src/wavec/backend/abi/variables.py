@@ -1,7 +1,5 @@
 """Global variables as bytes and relocations."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.ir import ops, types
 from wavec.ir.module import Module, Variable

@@ -1,7 +1,5 @@
 """Runs on legal IR, whose `uses` are counted, just before selection."""
 
-from __future__ import annotations
-
 from wavec.backend.accesses.halves import load_into_half
 from wavec.backend.accesses.narrow import narrow_load
 from wavec.backend.accesses.neighbours import merge_neighbours

@@ -1,7 +1,5 @@
 """Loads 16 bits straight into the upper half of a word, rather than packing them there afterwards."""
 
-from __future__ import annotations
-
 from wavec.backend.accesses.shapes import reshaped
 from wavec.ir import ops
 from wavec.ir.values import Value

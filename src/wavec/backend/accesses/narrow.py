@@ -1,7 +1,5 @@
 """Shortens a load to the words that are used."""
 
-from __future__ import annotations
-
 from wavec.backend.accesses.shapes import most_offset, of_width, plain_words, reshaped
 from wavec.ir.types import integer
 from wavec.ir.values import Value

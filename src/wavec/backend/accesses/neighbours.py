@@ -3,8 +3,6 @@
 A joined load stands where the first of its loads stood, and a joined store where the last of its stores did.
 """
 
-from __future__ import annotations
-
 from wavec.backend.accesses.shapes import of_width, plain_words, reshaped
 from wavec.ir import ops
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """Plain loads and stores of whole words, and their kin of other widths."""
 
-from __future__ import annotations
-
 from wavec.ir.values import Value
 from wavec.isa import opcode
 from wavec.isa.chips import Chip

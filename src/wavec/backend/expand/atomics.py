@@ -1,7 +1,5 @@
 """Atomic operations that are no single instruction: compare-and-swap loops, parts of words, and private memory."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.forms.memory_forms import atomic_name, is_trusted, kind_of, memory_prefix
 from wavec.backend.legalise.memory_model import scope_name

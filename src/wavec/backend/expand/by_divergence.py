@@ -1,7 +1,5 @@
 """The expansions that have to know which values differ between lanes: atomics, and waterfall loops."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.atomics import expand_atomic, is_one_instruction
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.fat_pointers import expand_fat_access, hides_its_resource

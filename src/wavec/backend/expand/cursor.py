@@ -1,7 +1,5 @@
 """Writes the values and blocks that take the place of one value."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.copy import copy_value
 from wavec.ir.edit import add_phi, branch, jump, new_block

@@ -1,7 +1,5 @@
 """Divisions by a variable that need a branch: a short cut for 64 bits, and a loop for anything wider."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.facts.known_bits import maximum, sign_bits
 from wavec.ir import ops

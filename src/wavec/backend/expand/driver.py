@@ -4,8 +4,6 @@ To add an expansion, name it in `_expansion_of`. It writes through the cursor an
 which for a void value is any value. What it writes is not looked at again.
 """
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor, Expansion, replace_all
 from wavec.backend.expand.divide import expand_division, needs_blocks
 from wavec.backend.expand.masked import expand_masked

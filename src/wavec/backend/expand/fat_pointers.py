@@ -1,7 +1,5 @@
 """Accesses through buffer pointers whose resource is not plainly uniform."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.atomics import expand_atomic
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.waterfall import in_waterfall

@@ -1,7 +1,5 @@
 """Masked loads, stores, gathers and scatters: each element is accessed under its own test."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, VECTOR, VOID, Type

@@ -5,8 +5,6 @@ writes memory is put under a test for the live lanes; after it, the helpers are 
 killed goes straight to the exit, where it is switched off too.
 """
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.flow.normalise import normalise
 from wavec.backend.forms.buffer_calls import BUFFER_FAMILIES

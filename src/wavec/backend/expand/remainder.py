@@ -1,7 +1,5 @@
 """The exact remainder of floats, by long division of their mantissas."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.legalise.reals import fraction_bits, real
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """memcpy, memmove and memset, as plain accesses if they are short and as loops if not."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.forms.memory_forms import takes_any_alignment
 from wavec.ir import ops, types

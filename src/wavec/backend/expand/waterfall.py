@@ -1,7 +1,5 @@
 """Loops that run an instruction once for each value that the lanes hold in its scalar operands."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.ir import ops, types
 from wavec.ir.types import POINTER, VOID

@@ -4,8 +4,6 @@ Each lane's result is then rebuilt as if the lanes had gone in order. Floats are
 rounds differently from any order of the lanes.
 """
 
-from __future__ import annotations
-
 from wavec.backend.expand.atomics import BINARY_OPS, expand_atomic
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.wave_reduce import repeated, scan

@@ -1,7 +1,5 @@
 """Reductions over the active lanes of a wave."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.errors import CompileError
 from wavec.ir import ops

@@ -4,8 +4,6 @@ Only an operation that looks across lanes can tell. Where there is one, all that
 between two changes of exec. The legaliser refuses that wherever inactive lanes may hold values of their own.
 """
 
-from __future__ import annotations
-
 from wavec.backend.expand.cursor import Cursor
 from wavec.backend.expand.quads import KEEP_LANES
 from wavec.backend.expand.wave_reduce import WAVE_REDUCE

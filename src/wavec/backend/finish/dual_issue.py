@@ -1,7 +1,5 @@
 """Pairs independent VALU instructions, so that gfx11 and gfx12 issue them together in wave32."""
 
-from __future__ import annotations
-
 from wavec.backend.finish.motion import blocks_motion, depends_on
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip

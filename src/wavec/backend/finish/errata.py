@@ -1,7 +1,5 @@
 """Errata that are avoided by rewriting an instruction, not by waiting in front of it."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules.marks import VM_VSRC

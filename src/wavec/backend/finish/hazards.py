@@ -3,8 +3,6 @@
 A wait state is spent on a later instruction where one can move up.
 """
 
-from __future__ import annotations
-
 from wavec.backend.finish.errata import avoid_errata
 from wavec.backend.finish.motion import blocks_motion, depends_on
 from wavec.isa import opcode as op

@@ -3,8 +3,6 @@
 Hints are added between instructions and nothing is moved, so no hazard fix gets weaker.
 """
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

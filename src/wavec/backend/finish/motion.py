@@ -1,7 +1,5 @@
 """What keeps allocated instructions in their order."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import SCC

@@ -4,8 +4,6 @@ Accesses that were issued together and are used together share one wait. A loop 
 access that was issued before it.
 """
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import VCC, physical

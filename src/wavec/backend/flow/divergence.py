@@ -5,8 +5,6 @@ it never jumps past a block where lanes may be waiting. So a join is divergent e
 waiting when more arrive, and a loop where some may leave while others are still inside.
 """
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.module import Function
 from wavec.ir.types import FLOAT, Type

@@ -3,8 +3,6 @@
 No block is duplicated, so convergent operations stay as they are.
 """
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.edit import add_phi, branch, gather_edges, jump, link, new_block
 from wavec.ir.graph import analyse

@@ -4,8 +4,6 @@ Afterwards there are no switches and no irreducible regions. There is at most on
 Each loop has one entering edge and one back edge. The targets of a branch have no other predecessor, and no phis.
 """
 
-from __future__ import annotations
-
 from wavec.backend.flow.irreducible import make_reducible
 from wavec.ir import ops
 from wavec.ir.edit import add_phi, gather_edges, jump, link, new_block

@@ -1,7 +1,5 @@
 """The constraints and text of inline assembly."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

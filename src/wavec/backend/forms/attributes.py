@@ -1,7 +1,5 @@
 """Refuses the attributes and features that ask for something that wavec does not do."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.register_limits import follows_convention
 from wavec.errors import CompileError
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """The names and argument lists of the buffer intrinsics."""
 
-from __future__ import annotations
-
 from wavec.ir.values import Value
 from wavec.native import Final, final
 

@@ -1,7 +1,5 @@
 """What the name of an image intrinsic says about its arguments."""
 
-from __future__ import annotations
-
 from wavec.ir.values import Value
 from wavec.native import Final, final
 

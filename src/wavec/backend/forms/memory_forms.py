@@ -1,7 +1,5 @@
 """Which memory operations a chip has as one instruction, and when that instruction may be trusted."""
 
-from __future__ import annotations
-
 from wavec.ir import ops, types
 from wavec.ir.types import BF16, F16, F32, FLOAT, VECTOR, Type
 from wavec.ir.values import Value

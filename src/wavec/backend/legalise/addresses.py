@@ -1,7 +1,5 @@
 """Pointers, kept as the parts that memory instructions add for free."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.inputs import aperture
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import composite, from_words, native, signed_width, words_of

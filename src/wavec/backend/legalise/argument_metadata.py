@@ -1,7 +1,5 @@
 """What a kernel's metadata says of its arguments, the hidden ones included."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.inputs import HIDDEN_APERTURES, HIDDEN_QUEUE, hidden_offset
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import types

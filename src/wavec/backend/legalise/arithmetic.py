@@ -1,7 +1,5 @@
 """Intrinsics that name one of the chip's arithmetic instructions."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import composite, from_words, whole, words_of
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """Inline assembly becomes a p_asm, whose text is parsed once its operands have registers."""
 
-from __future__ import annotations
-
 from wavec.backend.forms.assembly_syntax import Constraint, read_constraints, substitute
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import composite, from_words, joined, words_of

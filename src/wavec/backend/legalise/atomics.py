@@ -1,7 +1,5 @@
 """Atomic operations that are one instruction. `expand.atomics` has replaced the others."""
 
-from __future__ import annotations
-
 from wavec.backend.forms.memory_forms import atomic_name, kind_of, memory_prefix
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import Lowering, legal_type

@@ -1,7 +1,5 @@
 """A bfloat is the upper half of a float, and is computed as one."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import ROUND_TO_BFLOATS, from_words
 from wavec.backend.legalise.reals import fma, minus, real, top_word

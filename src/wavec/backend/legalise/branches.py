@@ -1,7 +1,5 @@
 """Which way round a branch's condition is computed."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import ops
 from wavec.ir.values import DIVERGENT, Block, Value

@@ -1,7 +1,5 @@
 """Buffer intrinsics, buffer resources, and loads straight into LDS."""
 
-from __future__ import annotations
-
 from wavec.backend.forms.buffer_calls import BufferCall
 from wavec.backend.legalise.addresses import Address, address_of
 from wavec.backend.legalise.atomics import issue_atomic

@@ -1,7 +1,5 @@
 """What each cache hierarchy needs for a scope: the bits on accesses, and the write-backs and invalidates."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import DLC, GLC, SC1, SLC
 from wavec.native import Final, final

@@ -1,7 +1,5 @@
 """Calls, in LLVM's conventions."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import convention, inputs, stack
 from wavec.backend.legalise.convention import ON_STACK, Places
 from wavec.backend.legalise.lowering import Lowering, legal_type

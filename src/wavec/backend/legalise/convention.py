@@ -1,7 +1,5 @@
 """LLVM's calling convention: which registers hold the arguments and results of functions and shaders."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import RETURN_ADDRESS, argument_sgprs
 from wavec.backend.legalise import stack
 from wavec.backend.legalise.bfloats import upper_half

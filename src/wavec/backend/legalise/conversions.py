@@ -1,7 +1,5 @@
 """Conversions to, from and between floats. Each rounds once."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import (

@@ -1,7 +1,5 @@
 """What the ways to multiply cost on a chip, in issue slots. Every choice among them is made from these figures."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.native import Final, final
 

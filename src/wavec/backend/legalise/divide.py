@@ -1,7 +1,5 @@
 """Integer division and remainder, which the chips lack: narrows the operands, takes signs off, and picks a method."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import divide_by_constant as by_constant
 from wavec.backend.legalise.divide_by_constant import narrowed, whole_words
 from wavec.backend.legalise.divide_by_variable import SMALL_BITS, divide_by_variable, small_quotient

@@ -1,7 +1,5 @@
 """Division and remainder by a constant. Each dividend has a whole number of words, and no more than it needs."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.magic import Magic, fraction_factor, inverse, signed_magic, unsigned_magic

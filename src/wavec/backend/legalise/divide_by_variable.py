@@ -4,8 +4,6 @@ Errors are counted in u = 2**-24, the most that one rounding can change a number
 within 1 ULP, which is 2u; 3u is allowed for. `wavec prove 'reciprocal-*'` tests each method with that error.
 """
 
-from __future__ import annotations
-
 from wavec.backend.legalise.costs import NEVER, Costs
 from wavec.backend.legalise.divide_by_constant import bounded, reduced_once
 from wavec.backend.legalise.lowering import Lowering

@@ -1,7 +1,5 @@
 """Exponentials, logarithms, sines and powers of doubles, which have no instructions: reduce, then sum a series."""
 
-from __future__ import annotations
-
 import math
 
 from wavec.backend.legalise.conversions import to_word

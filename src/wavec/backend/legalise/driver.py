@@ -1,7 +1,5 @@
 """Walks a function, replacing every value by legal ones. The graph stays as it is."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.linkage import Linkage
 from wavec.backend.flow.normalise import bare_edge
 from wavec.backend.legalise import (

@@ -1,7 +1,5 @@
 """Intrinsics that ask about the launch or the stack, and those that end the program."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import RETURN_ADDRESS
 from wavec.backend.legalise import inputs, stack
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type

@@ -3,8 +3,6 @@
 What depends only on the divisor is made first and alone, so that divisions by one value share it.
 """
 
-from __future__ import annotations
-
 import math
 
 from wavec.backend.legalise import bfloats

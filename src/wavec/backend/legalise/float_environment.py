@@ -1,7 +1,5 @@
 """Intrinsics that read and set the float mode and the exception flags, and arithmetic that obeys that mode."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering
 from wavec.backend.legalise.parts import composite, elements_of, from_words, words_of
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """The float intrinsics of LLVM that have no operation of their own."""
 
-from __future__ import annotations
-
 import math
 
 from wavec.backend.legalise.conversions import extend, to_word, truncate

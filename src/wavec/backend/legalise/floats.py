@@ -1,7 +1,5 @@
 """Sends each float operation that is no single instruction to its expansion, and has the simplest of those."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.conversions import extend, saturated, truncate
 from wavec.backend.legalise.float_division import divide_floats

@@ -1,7 +1,5 @@
 """LLVM's own intrinsics on integers, pointers and whole vectors."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import composite, elements_of
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """Exports, the interpolation of a pixel's attributes, and the lanes that a shader runs."""
 
-from __future__ import annotations
-
 from wavec.backend.expand.quads import KEEP_LANES, LIVE_AT_START, NULL_TARGET
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
 from wavec.backend.legalise.lanes import lanes_may_have_parted, lanes_of

@@ -1,7 +1,5 @@
 """Image loads, stores, atomics, samples and queries."""
 
-from __future__ import annotations
-
 from wavec.backend.forms.image_calls import ImageCall
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.buffers import cache_policy

@@ -1,7 +1,5 @@
 """Values that the hardware or the caller supplies: ids, and pointers to what the launch set up."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import from_words, whole, words_of
 from wavec.backend.legalise.pinned import Pinned

@@ -1,7 +1,5 @@
 """Integer operations of any width, as operations on words."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import (
     from_words,

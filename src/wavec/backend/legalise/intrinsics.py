@@ -1,7 +1,5 @@
 """Sends each intrinsic that has no IR operation of its own to the module for its family."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import (
     arithmetic,
     buffers,

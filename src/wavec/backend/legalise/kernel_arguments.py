@@ -1,7 +1,5 @@
 """A kernel's arguments: their layout, and the loads that fetch them."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.argument_metadata import describe_argument
 from wavec.backend.legalise.convention import alignment_of

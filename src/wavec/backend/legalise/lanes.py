@@ -3,8 +3,6 @@
 All of them are issued, never made as pure values, so nothing shares them between blocks or moves them.
 """
 
-from __future__ import annotations
-
 from wavec.backend.expand.whole_wave import ADD_ALL_LANES, BROADCAST, SET_INACTIVE
 from wavec.backend.legalise.lowering import Handler, Lowering, legal_type
 from wavec.backend.legalise.parts import composite, flatten, from_words, unflatten, whole, words_of

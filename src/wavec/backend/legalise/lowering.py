@@ -1,7 +1,5 @@
 """The state of legalising one function, and the ways to make values that are already legal."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.linkage import Linkage
 from wavec.errors import CompileError
 from wavec.ir import ops

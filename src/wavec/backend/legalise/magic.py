@@ -1,7 +1,5 @@
 """The numbers that turn division by a constant into multiplication. `wavec prove 'magic-*'` checks them."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.costs import NEVER, Costs
 from wavec.native import Final, final
 

@@ -1,7 +1,5 @@
 """Matrix multiply-adds: MFMA and WMMA, and their sparse forms SMFMAC and SWMMAC."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.arithmetic import as_type, first_opcode, register_type
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering

@@ -1,7 +1,5 @@
 """llvm.amdgcn.fmed3 and llvm.amdgcn.cvt.pkrtz."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.backend.legalise.parts import native
 from wavec.facts.float_facts import never_nan

@@ -1,7 +1,5 @@
 """Loads and stores: cut into pieces that the chip has, each with an addressing mode."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.frame import MAX_OFFSET
 from wavec.backend.flow.divergence import is_read_only
 from wavec.backend.forms.memory_forms import memory_prefix, takes_any_alignment

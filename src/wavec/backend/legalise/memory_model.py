@@ -1,7 +1,5 @@
 """Cache bits, waits, write-backs and invalidates that give accesses and fences their ordering."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.cache_policies import AGENT, COMPUTE_UNIT, SPREAD_WORKGROUP, SYSTEM, WAVE, policy_of
 from wavec.backend.legalise.lowering import Lowering
 from wavec.ir import ops, types

@@ -1,7 +1,5 @@
 """The address operands of each kind of memory instruction."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.frame import MAX_OFFSET
 from wavec.backend.legalise.addresses import Address
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering

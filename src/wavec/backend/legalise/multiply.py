@@ -1,7 +1,5 @@
 """Products and multiply-adds of any width."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, native, sign_extended, signed_width, unsigned_width, words_of

@@ -1,7 +1,5 @@
 """Sends each operation on values of any type to the code that splits it."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import conversions, integers, shifts
 from wavec.backend.legalise.divide import divide
 from wavec.backend.legalise.floats import float_operation

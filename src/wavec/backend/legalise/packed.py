@@ -1,7 +1,5 @@
 """Vectors of narrow elements, a word or a pair at a time."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import composite, element_of, words_of
 from wavec.ir import ops

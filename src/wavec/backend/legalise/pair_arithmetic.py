@@ -3,8 +3,6 @@
 The values made here stand in no block; the legaliser lowers each where it is used.
 """
 
-from __future__ import annotations
-
 from wavec.backend.legalise.costs import Costs
 from wavec.backend.legalise.divide import HAS_QUOTIENT
 from wavec.backend.legalise.magic import inverse

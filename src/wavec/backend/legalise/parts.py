@@ -4,8 +4,6 @@ Such a value stands in no block. It is an AGGREGATE of its elements, a TUPLE of 
 parts of an address. The bits of the last word that lie above the type's width may hold anything.
 """
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import legal_type
 from wavec.facts.known_bits import maximum, sign_bits
 from wavec.ir import ops

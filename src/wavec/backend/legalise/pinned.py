@@ -1,7 +1,5 @@
 """Pseudo-instructions whose operands are in given banks or registers: calls and inline assembly."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import words_of
 from wavec.ir import ops

@@ -4,8 +4,6 @@ A column's products run through one chain of 64-bit multiply-adds, whose carries
 Upper bounds are kept throughout, so that no carry is taken that cannot happen.
 """
 
-from __future__ import annotations
-
 from wavec.backend.legalise.costs import NARROW_BITS, Costs
 from wavec.backend.legalise.integers import chain
 from wavec.backend.legalise.lowering import Lowering

@@ -1,7 +1,5 @@
 """The small steps that the expansions of float operations are made of."""
 
-from __future__ import annotations
-
 import math
 
 from wavec.backend.legalise.lowering import Lowering

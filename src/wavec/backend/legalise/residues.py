@@ -1,7 +1,5 @@
 """Shrinks a number to a smaller one with the same remainder, by summing its pieces."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import bits_at, unsigned_width
 from wavec.backend.legalise.product_sum import ProductSum

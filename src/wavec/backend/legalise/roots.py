@@ -1,7 +1,5 @@
 """Square roots and their reciprocals."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise import bfloats
 from wavec.backend.legalise.conversions import extend, truncate
 from wavec.backend.legalise.lowering import Lowering

@@ -1,7 +1,5 @@
 """Rounding to whole numbers, where the chip has no instruction for it."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import from_words, words_of
 from wavec.backend.legalise.reals import copy_sign, minus, real, top_word

@@ -1,7 +1,5 @@
 """Shifts and funnel shifts of any width."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.lowering import Lowering
 from wavec.backend.legalise.parts import (
     bits_at,

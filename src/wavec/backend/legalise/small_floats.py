@@ -3,8 +3,6 @@
 A result that fills part of a register goes into an older value. A constant says which part, or which part of a source.
 """
 
-from __future__ import annotations
-
 from wavec.backend.legalise.arithmetic import first_opcode, issue_as
 from wavec.backend.legalise.lowering import Handler, Lowering
 from wavec.ir.values import Value

@@ -1,7 +1,5 @@
 """Memory intrinsics that stand for one particular instruction, and hints that need none."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.addresses import address_of
 from wavec.backend.legalise.atomics import issue_atomic
 from wavec.backend.legalise.lowering import Handler, Lowering

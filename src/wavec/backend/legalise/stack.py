@@ -1,7 +1,5 @@
 """The stack: allocas, and the arguments that no register holds."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import STACK_ALIGN, STACK_POINTER
 from wavec.backend.abi.frame import stack_scale
 from wavec.backend.legalise import memory

@@ -1,7 +1,5 @@
 """The addresses of variables and functions."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.variables import IN_MEMORY
 from wavec.backend.legalise.lowering import NO_OPERAND, Lowering
 from wavec.backend.legalise.parts import words_of

@@ -1,7 +1,5 @@
 """Exponentials, logarithms, sines and powers of floats up to 32 bits, on the hardware's approximations."""
 
-from __future__ import annotations
-
 import math
 
 from wavec.backend.legalise import double_functions

@@ -1,7 +1,5 @@
 """Vectors and aggregates, member by member."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.float_division import constant_reciprocal
 from wavec.backend.legalise.lowering import Lowering, legal_type
 from wavec.backend.legalise.packed import packed_operation

@@ -1,7 +1,5 @@
 """Barriers, waits, messages, scheduling hints and the other intrinsics that act on the wave as a whole."""
 
-from __future__ import annotations
-
 from wavec.backend.legalise.arithmetic import first_opcode
 from wavec.backend.legalise.lanes import ballot
 from wavec.backend.legalise.lowering import NO_OPERAND, Handler, Lowering, legal_type

@@ -1,7 +1,5 @@
 """Moves clamps and output modifiers into the instructions that make their sources. Runs on SSA form."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

@@ -1,7 +1,5 @@
 """Moves a DPP permutation into the one instruction that uses it. Runs on SSA form."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode
 from wavec.isa.chips import Chip
 from wavec.isa.forms import exchange_low_bits

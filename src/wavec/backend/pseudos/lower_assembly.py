@@ -1,7 +1,5 @@
 """Replaces a p_asm by the instructions of its text."""
 
-from __future__ import annotations
-
 from wavec.backend.abi import frame
 from wavec.backend.forms.assembly_syntax import parse_assembly, substitute
 from wavec.backend.pseudos.lowering import Lowering

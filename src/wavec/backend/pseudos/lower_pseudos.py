@@ -1,7 +1,5 @@
 """Replaces copies, calls, returns and frame symbols with real instructions, and adds the prologue and epilogue."""
 
-from __future__ import annotations
-
 from wavec.backend.abi import frame
 from wavec.backend.abi.convention import RETURN_ADDRESS, calls_graphics, is_preserved
 from wavec.backend.pseudos import prologue

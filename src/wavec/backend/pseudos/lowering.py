@@ -1,7 +1,5 @@
 """Writes the real instructions for moves between any two places, and for addresses in the frame."""
 
-from __future__ import annotations
-
 from wavec.backend.abi import frame
 from wavec.backend.abi.convention import BASE_POINTER, FRAME_POINTER, STACK_POINTER
 from wavec.backend.registers.spare import ADDRESS, TRANSFER, SpareRegisters

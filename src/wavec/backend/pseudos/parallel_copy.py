@@ -1,7 +1,5 @@
 """Orders the moves of a p_copy so that none overwrites what another still has to read."""
 
-from __future__ import annotations
-
 from wavec.backend.pseudos.lowering import Lowering
 from wavec.backend.registers.spare import CYCLE
 from wavec.isa.instruction import Instruction

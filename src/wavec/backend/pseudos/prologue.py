@@ -1,7 +1,5 @@
 """What a function does on entry and exit: scratch set-up in kernels and shaders, saves in callable functions."""
 
-from __future__ import annotations
-
 from wavec.backend.abi import frame
 from wavec.backend.abi.convention import (
     BASE_POINTER,

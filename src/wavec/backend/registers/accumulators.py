@@ -1,7 +1,5 @@
 """Moves matrix accumulators from VGPRs to AGPRs, on chips whose matrix instructions take either."""
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import GLOBAL, MATRIX, STORES
 from wavec.isa.operands import AGPR, VGPR, Operand, group

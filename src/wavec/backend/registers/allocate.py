@@ -1,7 +1,5 @@
 """Register allocation: turns SSA machine code into code on physical registers, with parallel copies."""
 
-from __future__ import annotations
-
 from wavec.backend.abi import frame
 from wavec.backend.abi.convention import RETURN_ADDRESS
 from wavec.backend.registers.accumulators import move_accumulators_to_agprs

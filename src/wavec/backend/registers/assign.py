@@ -1,7 +1,5 @@
 """Gives each web its registers: wishes first, then the wide webs, then single words in program order."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import calls_graphics, is_preserved, must_restore
 from wavec.backend.registers.coalesce import Coalescing
 from wavec.backend.registers.ranges import Ranges, count_up_to

@@ -1,7 +1,5 @@
 """Joins words into webs so that groups, tied operands and phis need no copies, and plans the copies that remain."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.gathered import GatheredGroups
 from wavec.backend.registers.liveness import Life, Liveness, shared_source
 from wavec.backend.registers.ranges import Ranges

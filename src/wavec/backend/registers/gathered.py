@@ -1,7 +1,5 @@
 """Lets an instruction read the copy of a group that was put together for one shortly before it."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.ranges import Ranges, count_up_to
 from wavec.backend.registers.webs import Webs
 from wavec.isa.operands import Operand

@@ -4,8 +4,6 @@ Points are numbered in block order. Phis are at a block's start. Each instructio
 sources end and its results start, and the odd point before it is kept for the copies that it may need.
 """
 
-from __future__ import annotations
-
 from wavec.backend.registers.ranges import Ranges, add_range
 from wavec.isa.chips import ENABLED, Chip
 from wavec.isa.instruction import Instruction

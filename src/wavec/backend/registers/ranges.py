@@ -3,8 +3,6 @@
 The general form is a flat sorted list of *bounds*: start, end, start, end.
 """
 
-from __future__ import annotations
-
 from wavec.native import i64
 
 

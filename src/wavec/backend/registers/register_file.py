@@ -1,7 +1,5 @@
 """When each register of one bank is taken."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.ranges import Ranges, add_range, find_overlap
 from wavec.backend.registers.webs import Web
 from wavec.mir.slots import first_register

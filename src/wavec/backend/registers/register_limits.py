@@ -1,7 +1,5 @@
 """How many registers a function may use."""
 
-from __future__ import annotations
-
 from wavec.mir.function import CALLABLE, SHADER, MachineFunction
 from wavec.native import Final
 

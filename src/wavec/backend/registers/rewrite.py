@@ -1,7 +1,5 @@
 """Writes the chosen registers into the code, and turns phis into copies on their edges."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.coalesce import Coalescing, Use
 from wavec.backend.registers.ranges import Ranges
 from wavec.backend.registers.register_file import RegisterFile

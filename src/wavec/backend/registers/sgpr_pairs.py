@@ -3,8 +3,6 @@
 SGPRs do not limit occupancy there. So what the VALU reads gets pairs of its own, and the rest share those left clean.
 """
 
-from __future__ import annotations
-
 from wavec.backend.registers.coalesce import Coalescing
 from wavec.backend.registers.register_file import RegisterFile
 from wavec.backend.registers.webs import Web

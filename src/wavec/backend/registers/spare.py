@@ -1,7 +1,5 @@
 """Registers that the allocator holds back for lowering: temporaries, and VGPRs whose lanes hold SGPRs."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import FIRST_SPARE_SGPR, is_preserved
 from wavec.backend.abi.frame import MAX_OFFSET
 from wavec.backend.registers.register_limits import follows_convention

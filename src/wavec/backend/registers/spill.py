@@ -5,8 +5,6 @@ gets a *home*: its constant, or a word of another bank that is written once, aft
 on, phis and copies read the home, and other instructions read a reload that lasts to the end of its block at most.
 """
 
-from __future__ import annotations
-
 from wavec.backend.abi.convention import is_preserved
 from wavec.backend.registers.liveness import Life, Liveness
 from wavec.isa.instruction import Instruction

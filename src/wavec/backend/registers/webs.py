@@ -1,7 +1,5 @@
 """Webs: words that get their registers together, each at a fixed distance from the others."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.ranges import Ranges
 from wavec.isa.operands import NO_WORDS, Operand
 from wavec.native import Final, final

@@ -1,7 +1,5 @@
 """What the scheduler can tell about two memory accesses from the instructions alone."""
 
-from __future__ import annotations
-
 from wavec.isa.instruction import MAY_ALIAS, ORDERED, Instruction
 from wavec.isa.opcode import BUFFER, FLAT, GLOBAL, LDS, LOADS, SCRATCH, STORES
 from wavec.isa.operands import CONSTANT, Operand

@@ -1,7 +1,5 @@
 """The dependence graph of one block, with what each node does to register pressure."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.liveness import Life, Liveness, scc_liveness
 from wavec.backend.scheduling.aliasing import ANYWHERE, SPACE_BITS, alias_class, are_apart
 from wavec.isa.instruction import ORDERED, READ_ONLY, Instruction

@@ -1,7 +1,5 @@
 """Hides latency by pulling nodes forward out of a given order, as far as a limit on pressure allows."""
 
-from __future__ import annotations
-
 from wavec.backend.scheduling.dependences import SGPR_MASK, VGPR_SHIFT, Node
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

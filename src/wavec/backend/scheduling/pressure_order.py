@@ -1,7 +1,5 @@
 """An order of a block's nodes that keeps few values live: make each value late, and use it up early."""
 
-from __future__ import annotations
-
 from wavec.backend.scheduling.dependences import NO_NODES, Node, with_node
 from wavec.native import final
 

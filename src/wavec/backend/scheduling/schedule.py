@@ -1,7 +1,5 @@
 """Orders each block before allocation: first for low pressure, then to hide latency at the occupancy that gives."""
 
-from __future__ import annotations
-
 from wavec.backend.registers.liveness import Liveness
 from wavec.backend.registers.register_limits import required_waves, sgpr_limit, vector_limit
 from wavec.backend.scheduling.dependences import ONE_VGPR, SGPR_MASK, VGPR_SHIFT, GraphBuilder, Node

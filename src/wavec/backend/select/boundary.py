@@ -1,7 +1,5 @@
 """The registers at a function's entry and return, and around calls and inline assembly."""
 
-from __future__ import annotations
-
 from wavec.backend.select.writer import Writer
 from wavec.ir import ops
 from wavec.ir.values import Block, Value

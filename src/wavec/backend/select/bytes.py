@@ -1,7 +1,5 @@
 """Bytes and halves of words: an instruction may pick one from a source, and v_perm_b32 gathers any four."""
 
-from __future__ import annotations
-
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF
 from wavec.backend.select.sources import SDWA_UPPER_HALF, keep_lower_half
 from wavec.ir import ops

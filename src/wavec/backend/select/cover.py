@@ -4,8 +4,6 @@ Each value that is needed gets its `instruction`. Its `args` become that instruc
 which result it is.
 """
 
-from __future__ import annotations
-
 from wavec.backend.select.bytes import permutation, pick_part, write_upper_integer
 from wavec.backend.select.demand import ALL_BITS, LOW_HALF, bits_read, without_idle_steps
 from wavec.backend.select.pairs import pair_sums_with_carries

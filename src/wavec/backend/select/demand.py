@@ -3,8 +3,6 @@
 This goes by the instruction that was chosen, so it holds whatever facts the choice leant on.
 """
 
-from __future__ import annotations
-
 from wavec.backend.select.sources import SDWA_UPPER_HALF
 from wavec.ir import ops
 from wavec.ir.values import Value

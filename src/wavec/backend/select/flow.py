@@ -1,7 +1,5 @@
 """Writes a function's blocks along the wave's route, with the exec masks and phis that join them."""
 
-from __future__ import annotations
-
 from wavec.backend.flow.divergence import Route
 from wavec.backend.flow.normalise import bare_edge
 from wavec.backend.select import masks, variables

@@ -1,7 +1,5 @@
 """Selection sets M0 before each instruction that reads it. This drops the moves that change nothing."""
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import PSEUDO, SIDE_EFFECT
 from wavec.isa.operands import CONSTANT, M0, Operand

@@ -1,7 +1,5 @@
 """Where each block's exec mask comes from."""
 
-from __future__ import annotations
-
 from wavec.backend.flow.divergence import Route, divergent_loop_left
 from wavec.ir import ops
 from wavec.ir.module import Function

@@ -1,7 +1,5 @@
 """Finds each sum and its carry, and spells them alike, so that one instruction gives both."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.types import I32
 from wavec.ir.values import Block, Value

@@ -1,7 +1,5 @@
 """Folds what a source's modifiers can express into an instruction: signs, upper halves, swizzles and extensions."""
 
-from __future__ import annotations
-
 from wavec.ir import ops
 from wavec.ir.types import F16, F32, FLOAT, I32, I64, VECTOR
 from wavec.ir.values import SCALAR, Value, constant, undef

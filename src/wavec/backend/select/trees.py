@@ -1,7 +1,5 @@
 """Whole trees of sums or of logic that are one instruction, in whatever order they were written."""
 
-from __future__ import annotations
-
 from wavec.backend.select.bytes import Field
 from wavec.backend.select.demand import without_idle_steps
 from wavec.ir import ops

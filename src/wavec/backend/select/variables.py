@@ -4,8 +4,6 @@ They hold uniform phis, lane masks that are built up lane by lane, and the lanes
 is keyed by its value's id, or for parked lanes by the complement of the block's index.
 """
 
-from __future__ import annotations
-
 from wavec.backend.select.writer import Writer, parts_of
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import ANY_VALUE, CONSTANT, SGPR, Operand, immediate

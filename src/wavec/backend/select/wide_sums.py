@@ -1,7 +1,5 @@
 """Makes one instruction of a chain of two words, where the chip has one that costs no more."""
 
-from __future__ import annotations
-
 from wavec.backend.select.pairs import three_args
 from wavec.facts.fold import signed
 from wavec.ir import ops

@@ -1,7 +1,5 @@
 """Writes machine instructions for covered values, moving each source to where its slot can read it."""
 
-from __future__ import annotations
-
 from wavec.backend.abi.frame import stack_access
 from wavec.backend.legalise.lanes import BALLOT, LANES_OF
 from wavec.backend.select.cover import stripped

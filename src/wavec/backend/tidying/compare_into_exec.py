@@ -1,7 +1,5 @@
 """Turns the comparisons that only narrow exec at the end of a block into v_cmpx."""
 
-from __future__ import annotations
-
 from wavec.backend.tidying.dead_scalars import EXEC_BITS, SCC_BIT, register_bits, scalar_reads, scalar_writes
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

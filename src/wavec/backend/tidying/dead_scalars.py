@@ -4,8 +4,6 @@ A set of registers is an int: the special registers first, so that most sets fit
 numbered register.
 """
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import (
     CONTROL,

@@ -1,7 +1,5 @@
 """Fuses a copy of exec with the update of exec that follows it."""
 
-from __future__ import annotations
-
 from wavec.backend.tidying.dead_scalars import EXEC_BITS, scalar_reads, scalar_writes
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

@@ -1,7 +1,5 @@
 """Lets a vector move read SCC itself, rather than a copy of it in an SGPR."""
 
-from __future__ import annotations
-
 from wavec.backend.tidying.dead_scalars import scalar_reads, scalar_writes
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import CONSTANT, SCC, physical

@@ -1,7 +1,5 @@
 """Moves register copies from a short arm of a branch to before the branch, in the hope of emptying the arm."""
 
-from __future__ import annotations
-
 from wavec.backend.tidying.dead_scalars import EXEC_BITS, ScalarLiveness, scalar_writes
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import CONTROL, SIDE_EFFECT

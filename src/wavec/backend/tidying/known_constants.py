@@ -1,7 +1,5 @@
 """Drops the move of a constant to a vector register that holds it already, as a loop's accumulators often do."""
 
-from __future__ import annotations
-
 from wavec.backend.finish.motion import blocks_motion
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH

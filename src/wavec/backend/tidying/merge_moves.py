@@ -1,7 +1,5 @@
 """After allocation: drops the moves of what a register holds already, and makes one move of two."""
 
-from __future__ import annotations
-
 from wavec.backend.pseudos.parallel_copy import pair_of
 from wavec.backend.tidying.dead_scalars import SCC_BIT, scalar_reads
 from wavec.isa.chips import Chip

@@ -1,7 +1,5 @@
 """Switches instructions to shorter forms that their registers and constants turn out to allow."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.constants import is_inline
 from wavec.isa.instruction import Instruction

@@ -1,7 +1,5 @@
 """Clears up after allocation: needless blocks, branches and scalar code, and long forms of instructions."""
 
-from __future__ import annotations
-
 from wavec.backend.tidying.compare_into_exec import compare_into_exec
 from wavec.backend.tidying.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.tidying.exec_updates import fuse_exec_updates

@@ -1,7 +1,5 @@
 """The cycles that an LDS instruction spends in the banks."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from wavec.emulator.lds import places_of

@@ -1,7 +1,5 @@
 """What one instruction costs: the unit that it holds, for how long, and when its result is ready. All in cycles."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from wavec.isa import opcode as op

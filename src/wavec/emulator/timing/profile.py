@@ -1,7 +1,5 @@
 """Records the paths of some waves of a launch, and turns them into modelled cycles."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache

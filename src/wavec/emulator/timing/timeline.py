@@ -1,7 +1,5 @@
 """One wave alone on a SIMD: when each of its instructions issues."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from typing import NamedTuple
 

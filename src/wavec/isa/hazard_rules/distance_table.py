@@ -1,7 +1,5 @@
 """The wait states that must lie between two instructions, on gfx6 to gfx9 and the matrix chips."""
 
-from __future__ import annotations
-
 from wavec.isa.hazard_rules import traits as t
 from wavec.native import Final, final
 

@@ -1,7 +1,5 @@
 """Applies the table of wait states."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import distance_table as table

@@ -1,7 +1,5 @@
 """The errata of gfx10. All but the last two are gfx10.1's alone."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import marks as m

@@ -1,7 +1,5 @@
 """The hazards of gfx11 and gfx12. Their marks age by VALU instructions."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import marks as m

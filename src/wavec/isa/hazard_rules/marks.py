@@ -3,8 +3,6 @@
 All state of a path is its marks, so copying, joining and comparing states is the same for every rule.
 """
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import Operand
 from wavec.native import Final, final

@@ -1,7 +1,5 @@
 """With xnack, a page fault replays a whole run of memory instructions, so none may overwrite what the run reads."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import traits as t

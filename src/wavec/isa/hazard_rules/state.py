@@ -1,7 +1,5 @@
 """The hazards that are open on one path."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.hazard_rules import errata_gfx10, errata_gfx11
 from wavec.isa.hazard_rules import traits as t

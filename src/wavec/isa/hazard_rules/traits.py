@@ -1,7 +1,5 @@
 """The classes of instructions that hazards are stated in."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction

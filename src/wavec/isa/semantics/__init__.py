@@ -1,7 +1,5 @@
 """What each arithmetic opcode computes, written once for the emulator and the prover."""
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.opcode import Opcode
 from wavec.isa.semantics import (  # noqa: F401  (each family adds its definitions to the table)

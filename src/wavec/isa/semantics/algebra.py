@@ -5,14 +5,12 @@ A term is a truth value or an unsigned bit pattern; a float is its bits, and its
 comparison or of a shift, and for one arm of `select`.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Term: TypeAlias = Any
-Direction: TypeAlias = Literal["floor", "ceil", "trunc", "rint"]
+type Term = Any
+type Direction = Literal["floor", "ceil", "trunc", "rint"]
 
 
 class Algebra(ABC):

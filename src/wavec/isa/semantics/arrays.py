@@ -1,7 +1,5 @@
 """The algebra on numpy arrays, which the emulator runs over many waves and lanes at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Comparisons, scalar and vector."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

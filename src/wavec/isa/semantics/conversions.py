@@ -1,7 +1,5 @@
 """Conversions between integers and floats of 16 bits and more, and the packing of their results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

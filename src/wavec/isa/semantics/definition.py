@@ -13,8 +13,6 @@ apply, and the number is the width:
     w   a list of words
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The three helpers of IEEE division: scale the operands, undo the scaling, and mend the special cases."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.isa.semantics import floats

@@ -1,7 +1,5 @@
 """Runs an opcode's definition on registers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from wavec.isa.chips import Chip

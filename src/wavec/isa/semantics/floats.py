@@ -1,7 +1,5 @@
 """Float operations that several opcodes share, in terms of the algebra."""
 
-from __future__ import annotations
-
 import struct
 from functools import reduce
 from operator import or_

@@ -1,7 +1,5 @@
 """Fused multiply-add on numpy arrays, rounded once. numpy has none of its own."""
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
 

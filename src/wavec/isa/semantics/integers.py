@@ -1,7 +1,5 @@
 """Integer operations that several opcodes share, in terms of the algebra."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 from operator import or_

@@ -3,8 +3,6 @@
 Sums are formed in double precision and rounded once; the manuals do not give the hardware's order of addition.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Where the elements of matrices lie. A place is an item, which counts the elements within a lane, and a lane."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cache

@@ -1,7 +1,5 @@
 """The part of the MODE register that arithmetic obeys."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 # Bits of a denormal mode.

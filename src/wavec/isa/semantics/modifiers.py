@@ -1,7 +1,5 @@
 """What happens to a source on its way into an operation, and to a result on its way out."""
 
-from __future__ import annotations
-
 from wavec.isa.opcode import PACKED
 from wavec.isa.semantics import floats, integers
 from wavec.isa.semantics.algebra import Term

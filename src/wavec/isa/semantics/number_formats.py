@@ -1,7 +1,5 @@
 """Floats of 4 to 16 bits as tables of their values, and elements packed into words. For arrays only."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Arithmetic on arrays that rounds up, down or towards zero, and which opcodes obey the rounding mode."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from fractions import Fraction

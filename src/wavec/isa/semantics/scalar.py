@@ -1,7 +1,5 @@
 """Integer opcodes of the scalar unit. The last result, where it is a truth value, is SCC."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

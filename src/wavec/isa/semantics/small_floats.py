@@ -1,7 +1,5 @@
 """Conversions to and from floats of 8 bits and fewer, scaled and stochastic ones included. For arrays only."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Dot products and sums of absolute differences."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from wavec.isa.semantics import floats, integers, modifiers

@@ -1,7 +1,5 @@
 """The algebra on z3 terms, for proofs. z3 knows one NaN, so arithmetic gives one quiet NaN for all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import z3

@@ -1,7 +1,5 @@
 """Approximate functions. The hardware is within about one ULP; these give the nearest float."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, partial
 

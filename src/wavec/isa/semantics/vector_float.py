@@ -1,7 +1,5 @@
 """Float arithmetic of the vector unit, and the scalar opcodes that mean the same."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Integer and bitwise opcodes of the vector unit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -4,8 +4,6 @@ A *wait* is an int with one byte for each counter: 0 if it says nothing of that 
 of accesses that may stay in flight. So 0 is no wait, and the larger byte is the stronger.
 """
 
-from __future__ import annotations
-
 from wavec.isa.chips import Chip
 from wavec.isa.immediates import pack_counts, unpack_counts, waitcnt_fields
 from wavec.isa.instruction import Instruction

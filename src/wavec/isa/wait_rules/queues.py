@@ -4,8 +4,6 @@ Several queues can share a counter. If an access in an ordered queue has n young
 less proves it complete, whatever the other queues do. Of an unordered queue only a count of 0 proves anything.
 """
 
-from __future__ import annotations
-
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import REGISTER_COUNT, Operand
 from wavec.isa.wait_rules.counters import EXP

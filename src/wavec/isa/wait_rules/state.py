@@ -1,7 +1,5 @@
 """What is in flight on one path, and what the next instruction has to wait for."""
 
-from __future__ import annotations
-
 from wavec.isa import opcode as op
 from wavec.isa.chips import Chip
 from wavec.isa.instruction import MAY_ALIAS, READ_ONLY, Instruction

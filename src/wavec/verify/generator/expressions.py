@@ -1,7 +1,5 @@
 """Random arithmetic, in the shapes that the compiler's rules look for and their near misses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from wavec.ir import types

@@ -1,7 +1,5 @@
 """Random control flow that always ends: every cycle counts its trips."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Longer patterns, as front ends and libraries spell them: multi-word arithmetic, halves of words, conditions."""
 
-from __future__ import annotations
-
 from wavec.ir import types
 from wavec.ir.types import BF16, F16, F32, I1, I16, I32, I64, Type, integer, vector
 from wavec.verify.generator.expressions import Expressions

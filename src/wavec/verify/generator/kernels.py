@@ -1,7 +1,5 @@
 """Whole random kernels: arguments, memory, LDS, the stack, calls and register pressure."""
 
-from __future__ import annotations
-
 from random import Random
 
 from wavec.ir import types

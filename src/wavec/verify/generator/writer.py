@@ -1,7 +1,5 @@
 """The text of one function as it grows, and the values that are in reach."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from random import Random
 

@@ -1,7 +1,5 @@
 """Loads, stores, atomics and block moves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

@@ -4,8 +4,6 @@ An operation gives the correctly rounded result, and as slack a bound on every o
 fast-math flags, stated accuracy, flushed denormals, or the slack of its arguments. With no bound, it gives poison.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -38,7 +36,7 @@ class Real:
             self.vague |= flushable
 
     def times_error(self, factor: Array) -> Array:
-        return np.where(self.error > 0, np.maximum(factor * self.error, 2 * TINY), 0.0)
+        return np.asarray(np.where(self.error > 0, np.maximum(factor * self.error, 2 * TINY), 0.0))
 
     def may_be_zero(self) -> Array:
         return self.vague & (self.size <= self.error)

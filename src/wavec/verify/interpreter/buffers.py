@@ -1,7 +1,5 @@
 """The intrinsics that access buffers, without formats or swizzles."""
 
-from __future__ import annotations
-
 import re
 
 from wavec.ir import types

@@ -1,7 +1,5 @@
 """What an operation may ask about the function and the lanes that run it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any

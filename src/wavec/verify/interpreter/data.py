@@ -1,7 +1,5 @@
 """What a value holds in every lane, and how sure the IR is about it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from math import gcd
 from typing import Any

@@ -1,7 +1,5 @@
 """Float intrinsics that are put together from simpler operations."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

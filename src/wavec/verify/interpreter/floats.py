@@ -1,7 +1,5 @@
 """Floating-point operations."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Floating-point formats. Every number of each is held exactly by a float64."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Integer operations, at any width."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

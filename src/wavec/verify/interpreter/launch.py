@@ -1,7 +1,5 @@
 """The shape of a launch: which lane is which work-item."""
 
-from __future__ import annotations
-
 from math import prod
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Runs functions: all lanes of a launch in step, each block for the lanes that wait at it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

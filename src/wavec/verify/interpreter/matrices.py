@@ -1,7 +1,5 @@
 """Matrix multiply-adds, whose operands are spread over the lanes of a wave, and float dot products."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -5,8 +5,6 @@ read, drawn to suit the type that reads it. So a run finds out by itself which m
 and the like are bounded objects, at addresses that mean nothing outside the interpreter.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 import numpy as np

@@ -1,11 +1,9 @@
 """An order of blocks in which lanes that part meet again as early as they can."""
 
-from __future__ import annotations
-
 from wavec.ir.values import Block
 
 # A nested list is a cycle, with its header first. It runs until no lane is left in it.
-Region = list["Block | Region"]
+type Region = list[Block | Region]
 
 
 def nested_order(entry: Block, inside: set[Block] | None = None) -> Region:

@@ -4,8 +4,6 @@ The interpreter runs all lanes in step, which is only one of the orders allowed.
 are marked, and on a second run they read or write poison.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +106,7 @@ class AccessLog:
 def _classes(*keys: Array) -> Array:
     """Small numbers that are equal just where all the keys are."""
     packed = np.ravel_multi_index(keys, [int(key.max()) + 1 for key in keys])
-    return np.unique(packed, return_inverse=True)[1]
+    return np.asarray(np.unique(packed, return_inverse=True)[1])
 
 
 def _differs(classes: Array, values: Array, count: int) -> Array:

@@ -3,8 +3,6 @@
 Chips differ in how they check an access that is partly out of range, so only those wholly in or wholly out are defined.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.ir import types

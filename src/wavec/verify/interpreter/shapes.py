@@ -1,7 +1,5 @@
 """Operations that move bits about: choices, vectors, aggregates, casts and addresses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

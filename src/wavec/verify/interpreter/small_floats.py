@@ -1,7 +1,5 @@
 """Floats of eight bits, and the coordinates of cube maps."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.ir.values import Value

@@ -1,7 +1,5 @@
 """Operations that know about lanes: their numbers, barriers, and exchanges between them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -180,7 +178,7 @@ def _dpp_sources(lane: Array, control: int) -> Array:
     in_row |= {0x150: np.full_like(lane, amount), 0x160: column ^ amount}
     if control - amount in in_row:
         source = in_row[control - amount]
-        return np.where((source >= 0) & (source < 16), row + source, -1)
+        return np.asarray(np.where((source >= 0) & (source < 16), row + source, -1))
     in_wave = {
         0x130: np.where(lane < 63, lane + 1, -1),
         0x134: (lane + 1) % 64,

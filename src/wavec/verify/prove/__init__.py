@@ -1,7 +1,5 @@
 """Proves rules with z3, from the same objects that the compiler runs. docs/proofs.md says what a proof covers."""
 
-from __future__ import annotations
-
 from wavec.rules.language import Rule
 from wavec.verify.prove.exercise import exercise
 from wavec.verify.prove.instances import THOROUGH, USUAL

@@ -4,8 +4,6 @@ That is enough for most rules, and spares the solver the circuits of adders and 
 the true functions in place of the unknown ones, each operation here gives just what the exact algebra gives.
 """
 
-from __future__ import annotations
-
 import z3
 
 from wavec.isa.semantics import floats, integers

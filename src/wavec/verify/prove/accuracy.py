@@ -1,7 +1,5 @@
 """Rules that can only be tested: expansions through the hardware's approximate functions."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

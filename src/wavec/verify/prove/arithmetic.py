@@ -3,8 +3,6 @@
 Both forms lose information, so they can prove a formula unsatisfiable but give no counterexample.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator
 from functools import reduce

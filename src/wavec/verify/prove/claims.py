@@ -1,7 +1,5 @@
 """A rule as a formula: under its conditions, its result refines its pattern."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 

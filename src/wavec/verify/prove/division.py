@@ -1,7 +1,5 @@
 """The methods of integer division, which are code in the legaliser and no rules: what is proved or tested of each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial

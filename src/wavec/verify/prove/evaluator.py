@@ -1,7 +1,5 @@
 """The value of a rule's terms, in either form of the algebra."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce

@@ -1,7 +1,5 @@
 """Finds values on which the compiler's own matcher chooses a rule."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Checks that the compiler can reach a rule, and that the code it then makes gives the pattern's result."""
 
-from __future__ import annotations
-
 from wavec.errors import CompileError, Error
 from wavec.isa.chips import Chip
 from wavec.rules.language import Rule

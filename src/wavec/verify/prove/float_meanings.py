@@ -1,7 +1,5 @@
 """What the float operations of the IR compute, on floats of 16, 32 and 64 bits whose denormals are kept."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

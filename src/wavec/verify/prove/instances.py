@@ -1,12 +1,10 @@
 """The cases that a rule must hold in: each choice of its types, on each chip, in each float mode."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from wavec.ir import ops
 from wavec.ir.type_rules import type_fault
@@ -17,8 +15,6 @@ from wavec.isa.processors import processor_rows
 from wavec.isa.semantics import FloatMode
 from wavec.rules.index import is_usable
 from wavec.rules.language import MACHINE, OPERATION, SELECT, VARIABLE, Rule, T, Term, U
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -156,7 +152,7 @@ class Watched:
         return True
 
 
-def in_each_setting(candidates: list[Setting], work: Callable[[Setting], _Result]) -> Iterator[_Result]:
+def in_each_setting[Result](candidates: list[Setting], work: Callable[[Setting], Result]) -> Iterator[Result]:
     """Skips a setting that gives the same answers as an earlier one to all that `work` asked of it."""
     while candidates:
         watching = Setting.watching(candidates[0])
@@ -164,5 +160,5 @@ def in_each_setting(candidates: list[Setting], work: Callable[[Setting], _Result
         candidates = [each for each in candidates if not watching.agrees_with(each)]
 
 
-def unwatched(subject: _Result) -> _Result:
-    return cast("_Result", subject.subject) if isinstance(subject, Watched) else subject
+def unwatched[Result](subject: Result) -> Result:
+    return cast("Result", subject.subject) if isinstance(subject, Watched) else subject

@@ -1,7 +1,5 @@
 """What the integer operations of the IR compute, and when they give poison. Division by zero counts as poison."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from operator import add, mul, sub

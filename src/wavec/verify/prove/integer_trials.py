@@ -1,7 +1,5 @@
 """Runs a compiled function of integers on many operands at once, and makes operands that are hard to divide."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from random import Random
 

@@ -1,7 +1,5 @@
 """The legaliser's float expansions, which rest on approximate instructions and so can only be tested."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from wavec.verify.float_claims import CLAIMS, Claim

@@ -1,7 +1,5 @@
 """Proves one rule in all its instances and settings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import product
 from typing import Any

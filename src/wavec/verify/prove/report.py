@@ -1,7 +1,5 @@
 """Verdicts, and counterexamples as text."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast

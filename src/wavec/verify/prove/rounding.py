@@ -4,8 +4,6 @@ Such a rule must be an identity of real numbers, keep the signs of zeros unless 
 that allows its kind of change.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from itertools import product

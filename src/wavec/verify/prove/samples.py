@@ -1,7 +1,5 @@
 """Both sides of a rule on arrays of inputs."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wavec.ir.types import BF16, FLOAT, I1, Type

@@ -1,7 +1,5 @@
 """Decides whether a claim has a counterexample, by whichever of several methods gets there."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -4,8 +4,6 @@ Patterns may use operations that LLVM has no text for, so the pattern is grafted
 that are marked by an xor with a constant of their own.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import z3
 
