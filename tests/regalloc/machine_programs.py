@@ -16,6 +16,11 @@ def random_function(seed, chip, *, statements=60, live=12, kind=KERNEL, calls=Fa
     return _Generator(seed, chip, live, kind, calls, waves).build(statements)
 
 
+def link_lanes(pred, succ):
+    pred.lane_succs = [*pred.lane_succs, succ]
+    succ.lane_preds = [*succ.lane_preds, pred]
+
+
 class _Generator:
     def __init__(self, seed, chip, live, kind, calls, waves):
         self.random = random.Random(seed)
@@ -168,8 +173,7 @@ class _Generator:
     def start(self, block, lane_preds=(), has_lanes=True):
         block.has_lanes, block.loop_depth = has_lanes, self.loop_depth
         for pred in lane_preds:
-            pred.lane_succs.append(block)
-            block.lane_preds.append(pred)
+            link_lanes(pred, block)
         self.function.blocks.append(block)
         self.block = block
         return block
@@ -189,7 +193,7 @@ class _Generator:
 
     def phi(self, bank, sources):
         word = self.function.new_word(bank)
-        self.block.phis.append(Instruction(pseudo.PHI if bank == SGPR else pseudo.LANE_PHI, [word], sources))
+        self.block.add_phi(Instruction(pseudo.PHI if bank == SGPR else pseudo.LANE_PHI, [word], sources))
         return word
 
     def merge(self, bank, pools):
@@ -257,8 +261,7 @@ class _Generator:
             word = phi.defs[0]
             phi.srcs.append(following if word is counter else self.pick(word.bank)[0])
         self.jump(header)
-        self.block.lane_succs.append(header)
-        header.lane_preds.append(self.block)
+        link_lanes(self.block, header)
         self.loop_depth -= 1
         return latch, out
 

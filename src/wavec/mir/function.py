@@ -22,20 +22,32 @@ CALLABLE: Final = 1
 SHADER: Final = 2
 MAX_DATA_BYTES: Final = 1 << 28  # that a module stores in its file
 
+# Shared by the blocks that have none, so never change them in place.
+NO_BLOCKS: Final[list[MachineBlock]] = []
+NO_PHIS: Final[list[Instruction]] = []
+
 
 @final
 class MachineBlock:
     def __init__(self, label: int) -> None:
         self.label = label  # what branches name; never changes
         self.index = -1  # in `function.blocks`
-        self.phis: list[Instruction] = []
+        self.phis = NO_PHIS
         self.instructions: list[Instruction] = []
         self.preds: list[MachineBlock] = []
         self.succs: list[MachineBlock] = []
         self.has_lanes = True
-        self.lane_preds: list[MachineBlock] = []
-        self.lane_succs: list[MachineBlock] = []
+        self.lane_preds = NO_BLOCKS
+        self.lane_succs = NO_BLOCKS
         self.loop_depth = 0
+        # Liveness finds these once, since the graphs do not change until registers are allocated.
+        self.wave_top = -1
+        self.lane_top = -1
+
+    def add_phi(self, phi: Instruction) -> None:
+        if not self.phis:
+            self.phis = []
+        self.phis.append(phi)
 
 
 @final

@@ -271,7 +271,10 @@ class _FunctionParser:
         if line.accept("::"):
             raise line.error("only two instructions can be paired")
         is_phi = instruction.opcode is pseudo.PHI or instruction.opcode is pseudo.LANE_PHI
-        (block.phis if is_phi else block.instructions).append(instruction)
+        if is_phi:
+            block.add_phi(instruction)
+        else:
+            block.instructions.append(instruction)
 
     def instruction(self, line: Line) -> Instruction:
         position = line.positions[line.next]

@@ -118,6 +118,8 @@ def _isolate_pins(function: MachineFunction, block: MachineBlock) -> None:
     last = block.instructions[-1]
     if last.opcode is pseudo.RETURN and function.kind == CALLABLE and last.srcs and last.srcs[-1].register < 0:
         last.srcs = [*last.srcs[:-1], group(last.srcs[-1].words, RETURN_ADDRESS)]
+    if not any(_has_pins(each.srcs) or _pins_results(each) for each in block.instructions):
+        return
     isolated: list[Instruction] = []
     for instruction in block.instructions:
         if _has_pins(instruction.srcs):
@@ -125,11 +127,15 @@ def _isolate_pins(function: MachineFunction, block: MachineBlock) -> None:
             instruction.srcs = _unpin(instruction.srcs, copy.srcs, copy.defs)
             isolated.append(copy)
         isolated.append(instruction)
-        if instruction.opcode is pseudo.ENTRY or _has_pins(instruction.defs):
+        if _pins_results(instruction):
             copy = Instruction(pseudo.COPY, [], [], instruction.position)
             instruction.defs = _unpin(instruction.defs, copy.defs, copy.srcs)
             isolated.append(copy)
     block.instructions = isolated
+
+
+def _pins_results(instruction: Instruction) -> bool:
+    return instruction.opcode is pseudo.ENTRY or _has_pins(instruction.defs)
 
 
 def _has_pins(operands: list[Operand]) -> bool:

@@ -5,6 +5,7 @@ sources end and its results start, and the odd point before it is kept for the c
 """
 
 from wavec.backend.registers.ranges import Ranges, add_range
+from wavec.backend.registers.stretches import find_stretches
 from wavec.isa.chips import ENABLED, Chip
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import EARLY_CLOBBER, LANE_MASK, LDS, LOADS, MATRIX, READS_SCC, READS_VCC, SMEM, VALU, WRITES_SCC
@@ -79,19 +80,25 @@ class Span:
         self.start = start
         self.lane_start = lane_start  # takes in the blocks without lanes before this one, so that ranges join up
         self.end = start + 2 + 2 * len(block.instructions)
+        self.has_lanes = block.has_lanes
         self.sgprs = 0  # words that are live before its first instruction
         self.vgprs = 0
         # For the walk from a word's uses to its definition. The first two hold the id of the last word to be so.
         self.live_in = -1
         self.live_out = -1
         self.last_use = 0
+        self.live_until = 0  # if it is live out: the block at the end of the longest stretch from here
         self.next_to_visit: Span | None = None
 
-    def count(self, bank: int) -> None:
+    def length(self) -> int:
+        """In instructions."""
+        return (self.end - self.start) // 2 - 1
+
+    def count(self, bank: int, change: int) -> None:
         if bank == VGPR:
-            self.vgprs += 1
+            self.vgprs += change
         elif bank == SGPR:
-            self.sgprs += 1
+            self.sgprs += change
 
 
 @final
@@ -106,14 +113,17 @@ class Liveness:
         self.fixed: dict[int, list[int]] = {}  # the ranges of physical registers that words could otherwise take
         self.calls: list[int] = []
         self.loads: list[Operand] = []  # their results
-        function.renumber()
-        self._number_blocks()
-        for block in function.blocks:
-            self._scan_block(block)
-        self._scan_phis()
+        self.loop_headers: list[MachineBlock] = []  # those with phis
+        self._phis: list[Life] = []
+        self._entered: list[int] = []  # the blocks that the walk for one word has visited
+        if function.blocks[-1].wave_top < 0:
+            function.renumber()
+            find_stretches(function.blocks)
+        self._scan_blocks()
         for life in self.lives:
             if life.far_uses is not None:
                 self._spread(life, life.far_uses)
+        self._sum_counts()
 
     def life_of(self, operand: Operand) -> Life | None:
         return self.by_id[operand.id] if operand.id >= 0 else None
@@ -137,20 +147,40 @@ class Liveness:
                     changes[bounds[index + 1]] -= 1
         return changes
 
-    def _number_blocks(self) -> None:
+    def _scan_blocks(self) -> None:
         start = lane_start = 0
         for block in self.function.blocks:
             span = Span(block, start, lane_start)
             self.spans.append(span)
+            if block.phis:
+                self._scan_phis(block, start)
+            self._scan_instructions(block, start)
             start = span.end
             if block.has_lanes:
                 lane_start = start
+        for block in self.loop_headers:
+            self._use_phi_sources(block, True)
 
-    def _scan_block(self, block: MachineBlock) -> None:
-        chip, here = self.function.chip, block.index
-        point = self.spans[here].start
+    def _scan_phis(self, block: MachineBlock, point: int) -> None:
         for phi in block.phis:
-            self._define(phi.defs[0], phi, here, point, point)
+            self._define(phi.defs[0], phi, block.index, point, point)
+            self._phis.append(self.lives[-1])
+        if self._use_phi_sources(block, False):
+            self.loop_headers.append(block)
+
+    def _use_phi_sources(self, block: MachineBlock, backward: bool) -> bool:
+        """Those on the back edges, or on the others. Returns whether any were left."""
+        left = False
+        for phi in block.phis:
+            for pred, source in zip(phi_preds(block, phi), phi.srcs):
+                if (pred.index >= block.index) != backward:
+                    left = True
+                elif source.id >= 0:
+                    self._use(source, pred.index, self.spans[pred.index].end)
+        return left
+
+    def _scan_instructions(self, block: MachineBlock, point: int) -> None:
+        chip, here = self.function.chip, block.index
         clause_end = 0
         for instruction in block.instructions:
             point += 2
@@ -244,61 +274,86 @@ class Liveness:
                 else:
                     add_range(ranges, self.spans[block].start, end)
 
-    def _scan_phis(self) -> None:
-        for block in self.function.blocks:
-            for phi in block.phis:
-                for pred, source in zip(phi_preds(block, phi), phi.srcs):
-                    life = self.life_of(source)
-                    if life is not None:
-                        life.leaves_block |= not life.used
-                        self._use(source, pred.index, self.spans[pred.index].end)
-        for span in self.spans:
-            for phi in span.block.phis:
-                life = self.life_of(phi.defs[0])
-                if life is not None and life.used:
-                    span.count(life.word.bank)
-
     def _spread(self, life: Life, uses: list[int]) -> None:
         """Gathers the blocks between the definition and the uses into ranges."""
         spans, mark, bank = self.spans, life.word.id, life.word.bank
-        last = self._mark_paths(life, uses)
-        if spans[life.block].live_out == mark:
-            life.end = spans[life.block].end
+        self._mark_paths(life, uses)
+        passed = self._follow_stretch(life.block, mark, bank)
+        if passed > life.block:
+            life.end = spans[passed - 1].end
         start = end = life.end  # a range that is still to be added
-        for here in range(life.block + 1, last + 1):
+        for here in self._entered:
+            if here < passed:
+                continue
             span = spans[here]
-            if span.live_in == mark:
-                span.count(bank)
-                entry = span.start if bank & WAVE_BANKS else span.lane_start
-                if entry > end:
-                    life.add(start, end)
-                    start = entry
-                end = span.end if span.live_out == mark else span.last_use
+            entry = span.start if bank & WAVE_BANKS else span.lane_start
+            if entry > end:
+                life.add(start, end)
+                start = entry
+            self._count(bank, here, here + 1)
+            passed = self._follow_stretch(here, mark, bank)
+            end = spans[passed - 1].end if passed > here else span.last_use
         life.add(start, end)
 
-    def _mark_paths(self, life: Life, uses: list[int]) -> int:
-        """Walks back from the uses to the definition. Returns the last block on the way."""
+    def _follow_stretch(self, here: int, mark: int, bank: int) -> int:
+        """The first block from this one on that the word may not outlive."""
+        span = self.spans[here]
+        if span.live_out != mark:
+            return here
+        if span.live_until > here + 1:
+            self._count(bank, here + 1, span.live_until)
+        return span.live_until
+
+    def _count(self, bank: int, first: int, end: int) -> None:
+        """Until `_sum_counts`, a span holds only how its counts differ from those before."""
+        self.spans[first].count(bank, 1)
+        if end < len(self.spans):
+            self.spans[end].count(bank, -1)
+
+    def _sum_counts(self) -> None:
+        for life in self._phis:
+            if life.used:
+                self._count(life.word.bank, life.block, life.block + 1)
+        sgprs = vgprs = 0
+        for span in self.spans:
+            sgprs, vgprs = sgprs + span.sgprs, vgprs + span.vgprs
+            span.sgprs, span.vgprs = sgprs, vgprs if span.has_lanes else 0
+
+    def _mark_paths(self, life: Life, uses: list[int]) -> None:
+        """Walks back from the uses to the definition, and lists the blocks that it visits, in order."""
         spans, mark, home = self.spans, life.word.id, life.block
         on_wave = life.word.bank & WAVE_BANKS != 0
-        top: Span | None = None
+        stack: Span | None = None
         for index in range(0, len(uses), 2):
             span = spans[uses[index]]
             if span.live_in != mark:
-                span.live_in, span.last_use, span.next_to_visit = mark, 0, top
-                top = span
+                span.live_in, span.last_use, span.next_to_visit = mark, 0, stack
+                stack = span
             span.last_use = max(span.last_use, uses[index + 1])
-        last = home
-        while top is not None:
-            block, span = top.block, top
-            top, span.next_to_visit = span.next_to_visit, None
-            last = max(last, block.index)
+        self._entered.clear()
+        while stack is not None:
+            block, span = stack.block, stack
+            stack, span.next_to_visit = span.next_to_visit, None
+            self._entered.append(block.index)
+            top = block.wave_top if on_wave else block.lane_top
+            # After its definition in a loop, a word is not live on the way round to the header.
+            if top < block.index and (top >= home or spans[home].block.loop_depth <= block.loop_depth):
+                stack = self._mark_live_out(life, max(top, home), block.index, stack)
+                continue
             for pred in block.preds if on_wave else block.lane_preds:
-                span = spans[pred.index]
-                span.live_out = mark
-                if span.live_in != mark and pred.index > home:
-                    span.live_in, span.next_to_visit = mark, top
-                    top = span
-        return last
+                stack = self._mark_live_out(life, pred.index, pred.index + 1, stack)
+        if len(self._entered) > 1:
+            self._entered.sort()
+
+    def _mark_live_out(self, life: Life, here: int, until: int, stack: Span | None) -> Span | None:
+        """Returns the stack of blocks to visit, which may have grown."""
+        span, mark = self.spans[here], life.word.id
+        if span.live_out != mark or span.live_until < until:
+            span.live_out, span.live_until = mark, until
+        if span.live_in == mark or here <= life.block:
+            return stack
+        span.live_in, span.next_to_visit = mark, stack
+        return span
 
 
 def _reads_after_writing_mask(instruction: Instruction, index: int) -> bool:

@@ -6,7 +6,7 @@ from wavec.backend.registers.register_file import RegisterFile
 from wavec.isa.instruction import Instruction
 from wavec.isa.operands import AGPR, ANY_VALUE, NULL, SGPR, UNDEFINED, VGPR, Operand, physical
 from wavec.mir import pseudo
-from wavec.mir.function import MachineBlock
+from wavec.mir.function import NO_PHIS, MachineBlock
 from wavec.mir.queries import first_branch
 from wavec.mir.slots import first_register, location
 from wavec.native import Final, final
@@ -33,11 +33,13 @@ class _Rewriter:
 
     def run(self) -> None:
         function = self.function
+        joins: list[MachineBlock] = []
         for block in function.blocks:
             self._rewrite_block(block)
-        for block in function.blocks:
             if block.phis:
-                self._resolve_phis(block)
+                joins.append(block)
+        for block in joins:
+            self._resolve_phis(block)
         needless = self.coalescing.needless
         for block in function.blocks if needless else []:
             block.instructions = [each for each in block.instructions if each not in needless]
@@ -59,19 +61,22 @@ class _Rewriter:
             copy.srcs.extend(use.copy_srcs)
 
     def _rewrite_block(self, block: MachineBlock) -> None:
-        rewritten: list[Instruction] = []
-        for instruction in block.instructions:
-            if instruction in self.copies:
-                rewritten.append(self._rewrite_copy(self.copies[instruction]))
+        code = block.instructions
+        for instruction in code:
             if instruction.opcode is pseudo.COPY:
                 self._rewrite_copy(instruction)
-            else:
-                if instruction.defs:
-                    instruction.defs = [self._result(operand) for operand in instruction.defs]
-                if instruction.srcs:
-                    instruction.srcs = [self._source(operand) for operand in instruction.srcs]
-            rewritten.append(instruction)
-        block.instructions = rewritten
+                continue
+            defs, srcs = instruction.defs, instruction.srcs
+            for index in range(len(defs)):
+                defs[index] = self._result(defs[index])
+            for index in range(len(srcs)):
+                srcs[index] = self._source(srcs[index])
+        if self.copies:
+            block.instructions = []
+            for instruction in code:
+                if instruction in self.copies:
+                    block.instructions.append(self._rewrite_copy(self.copies[instruction]))
+                block.instructions.append(instruction)
 
     def _rewrite_copy(self, copy: Instruction) -> Instruction:
         copy.defs = [self._place(word, physical(NULL)) for word in copy.defs]
@@ -139,15 +144,14 @@ class _Rewriter:
                 self._append(copy, pred)
             else:
                 self._append(copy, self._split_edge(pred, block, index))
-        block.phis = []
+        block.phis = NO_PHIS
 
     def _append(self, copy: Instruction, block: MachineBlock) -> None:
         block.instructions.insert(first_branch(block), copy)
 
     def _skip_empty(self, edge: MachineBlock, preds: list[MachineBlock], copy: Instruction) -> MachineBlock:
         """A few moves are cheaper before the branch than in a block that would otherwise vanish."""
-        span = self.liveness.spans[edge.index]
-        is_empty = edge.index >= 0 and span.end - span.start == 4
+        is_empty = edge.index >= 0 and self.liveness.spans[edge.index].length() == 1
         if not is_empty or len(preds) != 1 or len(copy.defs) > _HOISTED_MOVES or preds[0].index < 0:
             return edge
         forks = len(preds[0].succs if preds is edge.preds else preds[0].lane_succs) > 1

@@ -37,8 +37,8 @@ _NO_VALUES: Final[list[Value]] = []
 class Value:
     """A word as one block sees it."""
 
-    def __init__(self, block: int, weight: int, producer: Node | None) -> None:
-        self.block = block
+    def __init__(self, word: int, weight: int, producer: Node | None) -> None:
+        self.word = word
         self.weight = weight  # what its last reader frees: nothing if it lives on after the block
         self.producer = producer
         self.last_reader = -1
@@ -163,16 +163,14 @@ class GraphBuilder:
     def __init__(self, liveness: Liveness) -> None:
         self.liveness = liveness
         self._values: list[Value | None] = [None] * liveness.function.word_count
-        self._block = self._last_point = 0
+        self._seen: list[Value] = []  # in this block
+        self._last_point = 0
         self._updates = _loop_updates(liveness)
         self._registers: dict[int, _Resource] = {}
         self._memory: dict[int, _Resource] = {}
 
     def build(self, block: MachineBlock) -> list[Node]:
-        self._block = block.index
         self._last_point = self.liveness.spans[block.index].end - 1
-        self._registers = {}
-        self._memory = {}
         nodes: list[Node] = []
         joins = scc_liveness(block.instructions)
         for index, instruction in enumerate(block.instructions):
@@ -187,6 +185,10 @@ class GraphBuilder:
             self._add(node, instruction)
         if block.index in self._updates:
             self._order_updates(self._updates[block.index], nodes)
+        while self._seen:
+            self._values[self._seen.pop().word] = None
+        self._registers.clear()
+        self._memory.clear()
         return nodes
 
     def _order_updates(self, updates: list[tuple[Operand, Operand]], nodes: list[Node]) -> None:
@@ -195,7 +197,7 @@ class GraphBuilder:
         for old, new in updates:
             phi, update = self._values[old.id], self._values[new.id]
             producer = None if update is None else update.producer
-            if phi is not None and producer is not None and phi.block == self._block and phi.weight:
+            if phi is not None and producer is not None and phi.weight:
                 makers.setdefault(phi, []).append(producer)
         for reader in nodes:
             for value in reader.reads:
@@ -267,12 +269,13 @@ class GraphBuilder:
 
     def _new_value(self, word: Operand, life: Life | None, producer: Node | None) -> Value:
         dies = life is not None and not life.covers(self._last_point)
-        self._values[word.id] = value = Value(self._block, _weight(word) if dies else 0, producer)
+        self._values[word.id] = value = Value(word.id, _weight(word) if dies else 0, producer)
+        self._seen.append(value)
         return value
 
     def _read(self, node: Node, word: Operand) -> None:
         value = self._values[word.id]
-        if value is None or value.block != self._block:
+        if value is None:
             value = self._new_value(word, self.liveness.by_id[word.id], None)
         node.read(value)
 
@@ -288,7 +291,7 @@ class GraphBuilder:
 def _loop_updates(liveness: Liveness) -> dict[int, list[tuple[Operand, Operand]]]:
     """Pairs of a phi and its next value, by the index of the block that makes the next value."""
     updates: dict[int, list[tuple[Operand, Operand]]] = {}
-    for block in liveness.function.blocks:
+    for block in liveness.loop_headers:
         for phi in block.phis:
             for pred, source in zip(phi_preds(block, phi), phi.srcs):
                 life = liveness.life_of(source)

@@ -1,11 +1,11 @@
 """Orders each block before allocation: first for low pressure, then to hide latency at the occupancy that gives."""
 
-from wavec.backend.registers.liveness import Liveness
+from wavec.backend.registers.liveness import Liveness, Span
 from wavec.backend.registers.register_limits import required_waves, sgpr_limit, vector_limit
 from wavec.backend.scheduling.dependences import ONE_VGPR, SGPR_MASK, VGPR_SHIFT, GraphBuilder, Node
 from wavec.backend.scheduling.latency_order import LatencyOrder, Limits
 from wavec.backend.scheduling.pressure_order import order_for_pressure
-from wavec.mir.function import CALLABLE, MachineBlock, MachineFunction
+from wavec.mir.function import CALLABLE, MachineFunction
 from wavec.mir.queries import first_branch
 from wavec.native import Final, final
 
@@ -15,32 +15,40 @@ _HEADROOM: Final = 32  # an occupancy is chosen that leaves loads this many VGPR
 _ROOM_FOR_LOADS: Final = 64  # VGPRs that loads in flight may add
 _FRAGMENTS: Final = 4  # registers that alignment and copies are likely to add
 _CALLER_SAVED: Final = 36  # a callable function has to save most registers beyond this many
+_KEPT_PLANS: Final = 256  # more would drop out of the processor's caches before they are used
 
 
 def schedule(function: MachineFunction) -> None:
     liveness = Liveness(function)
     builder = GraphBuilder(liveness)
     sgpr_room = sgpr_limit(function) - 2 * _FRAGMENTS
-    plans: list[_Plan] = []
+    spans = [span for span in liveness.spans if _has_choices(span)]
+    plans: list[_Plan | None] = []
     peak = 0
-    for span in liveness.spans:
-        if len(span.block.instructions) > 2 and (span.block.has_lanes or first_branch(span.block) > 1):
-            plan = _Plan(span.block, builder.build(span.block), span.vgprs * ONE_VGPR + span.sgprs, sgpr_room)
+    for span in spans:
+        if len(plans) >= _KEPT_PLANS and span.vgprs + span.length() <= max(peak, _LOW_VGPRS):
+            plans.append(None)  # it has no bearing on the occupancy, so it can wait
+        else:
+            plan = _Plan(span, builder, sgpr_room)
             plans.append(plan)
             peak = max(peak, plan.vgprs)
     limits = _limits(function, peak)
-    for plan in plans:
-        plan.block.instructions = LatencyOrder(function.chip, plan.order, limits).run()
+    for span, early in zip(spans, plans):
+        plan = early or _Plan(span, builder, sgpr_room)
+        span.block.instructions = LatencyOrder(function.chip, plan.order, limits).run()
+
+
+def _has_choices(span: Span) -> bool:
+    return span.length() > 2 and (span.has_lanes or first_branch(span.block) > 1)
 
 
 @final
 class _Plan:
     """The order of a block with the lowest pressure."""
 
-    def __init__(self, block: MachineBlock, given: list[Node], at_start: int, sgpr_room: int) -> None:
-        self.block = block
-        self.order = given
-        self.at_start = at_start
+    def __init__(self, span: Span, builder: GraphBuilder, sgpr_room: int) -> None:
+        self.order = given = builder.build(span.block)
+        self.at_start = at_start = span.vgprs * ONE_VGPR + span.sgprs
         self.sgpr_room = sgpr_room
         self.vgprs = self.excess_sgprs = 0
         self._measure(given)

@@ -77,7 +77,7 @@ class _Flow:
             if _is_in_lanes(phi):
                 word = self.writer.results[phi.id] = self.output.new_word(VGPR)
                 self.lane_phis[phi.id] = Instruction(pseudo.LANE_PHI, [word], [ANY_VALUE] * len(phi.args), phi.position)
-                body.phis.append(self.lane_phis[phi.id])
+                body.add_phi(self.lane_phis[phi.id])
             elif block.loop is not None and block.loop.header is block:
                 self.carried[block.loop][phi.id] = mask_words if phi.type is I1 else 1
                 self.expiry[phi.id] = block.loop.end - 1

@@ -21,7 +21,7 @@ def add_phis(writer: Writer, block: MachineBlock, key: int, incoming: list[Opera
     result = writer.fresh(SGPR, size)
     columns = [parts_or_default(key, held, size) for held in incoming]
     for index, word in enumerate(parts_of(result)):
-        block.phis.append(Instruction(pseudo.PHI, [word], [column[index] for column in columns], writer.position))
+        block.add_phi(Instruction(pseudo.PHI, [word], [column[index] for column in columns], writer.position))
     return result
 
 
