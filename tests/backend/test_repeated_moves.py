@@ -47,7 +47,7 @@ def test_a_buffer_resource_is_put_together_once(mcpu):
 def test_repeated_vector_constant(between, left):
     move = "v1 = v_mov_b32 5"
     function = parse_machine_function(f"chip gfx900\n{move}\n{between}\n{move}\ns_endpgm\n")
-    drop_known_constants(function)
+    drop_known_constants(function.blocks[0], None, {})
     assert len(function.blocks[0].instructions) == left
 
 

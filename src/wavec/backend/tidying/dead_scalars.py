@@ -18,6 +18,7 @@ from wavec.isa.opcode import (
 )
 from wavec.isa.operands import EXEC, EXECZ, M0, NULL, SCC, SGPR, VCC, VCCZ, Operand
 from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.mir.queries import first_branch
 from wavec.native import Final, final
 
 SCC_BIT: Final = 1
@@ -89,36 +90,62 @@ class _Stretch:
 
 @final
 class ScalarLiveness:
-    """What only dead instructions read is not live. The blocks' succs and indices must be right."""
+    """What only dead instructions read is not live."""
 
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
         self.lanes = (1 << function.chip.mask_words) - 1
-        self.live_in = [0] * len(function.blocks)
-        self._stretches = [self._summarise(block) for block in function.blocks]
-        live_out = [0] * len(function.blocks)  # unlike any real set
-        changed = True
-        while changed:
-            changed = False
-            for block in reversed(function.blocks):
-                live = self.live_out(block)
-                if live != live_out[block.index]:
-                    live_out[block.index] = live
-                    self.live_in[block.index] = self._walk_back(block, live, None)
-                    changed = True
+        self._live_in: list[int] = []  # by label, so that it outlasts the removal of blocks
+
+    def live_in(self, block: MachineBlock) -> int:
+        return self._live_in[block.label]
 
     def live_out(self, block: MachineBlock) -> int:
         live = _ALWAYS_READ
         for succ in block.succs:
-            live |= self.live_in[succ.index]
+            live |= self._live_in[succ.label]
         return live
 
-    def remove_dead(self) -> None:
-        for block in self.function.blocks:
-            dead: list[Instruction] = []
-            self._walk_back(block, self.live_out(block), dead)
-            if dead:
-                block.instructions = _without(block.instructions, dead)
+    def remove_dead(self) -> bool:
+        """Finds liveness afresh, and says whether a block lost all but its branches. Needs succs and indices."""
+        self._live_in = [0] * self.function.label_count
+        emptied = False
+        waiting: list[MachineBlock] = []  # the blocks of an outermost loop, or one other block
+        summaries: list[list[_Stretch]] = []
+        earliest = len(self.function.blocks)  # that an edge from here on leads to
+        for block in reversed(self.function.blocks):
+            waiting.append(block)
+            summaries.append(self._summarise(block))
+            for succ in block.succs:
+                earliest = min(earliest, succ.index)
+            if earliest == block.index:
+                self._settle(waiting, summaries)
+            if earliest >= block.index:
+                for each, stretches in zip(waiting, summaries):
+                    emptied |= self._sweep(each, stretches)
+                waiting.clear()
+                summaries.clear()
+        return emptied
+
+    def _settle(self, loop: list[MachineBlock], summaries: list[list[_Stretch]]) -> None:
+        live_out = [0] * len(loop)  # unlike any real set
+        changed = True
+        while changed:
+            changed = False
+            for index, block in enumerate(loop):
+                live = self.live_out(block)
+                if live != live_out[index]:
+                    live_out[index] = live
+                    self._live_in[block.label] = _walk_back(summaries[index], live, None)
+                    changed = True
+
+    def _sweep(self, block: MachineBlock, stretches: list[_Stretch]) -> bool:
+        dead: list[Instruction] = []
+        self._live_in[block.label] = _walk_back(stretches, self.live_out(block), dead)
+        if not dead:
+            return False
+        block.instructions = _without(block.instructions, dead)
+        return first_branch(block) == 0
 
     def _summarise(self, block: MachineBlock) -> list[_Stretch]:
         """From the last instruction to the first."""
@@ -138,13 +165,14 @@ class ScalarLiveness:
                 stretches.append(_Stretch(None, reads, writes))
         return stretches
 
-    def _walk_back(self, block: MachineBlock, live: int, dead: list[Instruction] | None) -> int:
-        for stretch in self._stretches[block.index]:
-            if stretch.instruction is None or stretch.writes & live:
-                live = live & ~stretch.writes | stretch.reads | _ALWAYS_READ
-            elif dead is not None:
-                dead.append(stretch.instruction)
-        return live
+
+def _walk_back(stretches: list[_Stretch], live: int, dead: list[Instruction] | None) -> int:
+    for stretch in stretches:
+        if stretch.instruction is None or stretch.writes & live:
+            live = live & ~stretch.writes | stretch.reads | _ALWAYS_READ
+        elif dead is not None:
+            dead.append(stretch.instruction)
+    return live
 
 
 def _without(instructions: list[Instruction], dead: list[Instruction]) -> list[Instruction]:

@@ -19,10 +19,12 @@ def hoist_moves(function: MachineFunction, liveness: ScalarLiveness) -> bool:
     for block in function.blocks:
         if len(block.succs) != 2 or block.succs[0] is block.succs[1]:
             continue
-        arm, other = sorted(block.succs, key=_length)
+        arm, other = block.succs[0], block.succs[1]
+        if _length(other) < _length(arm):
+            arm, other = other, arm
         if len(arm.preds) != 1 or len(arm.instructions) > _REACH:
             continue
-        if _are_harmless_before(arm, liveness.live_in[other.index]):
+        if _are_harmless_before(arm, liveness.live_in(other)):
             risen = arm.instructions[:-1]
             del arm.instructions[:-1]
         else:

@@ -4,29 +4,25 @@ from wavec.backend.finish.motion import blocks_motion
 from wavec.isa.instruction import Instruction
 from wavec.isa.opcode import BRANCH
 from wavec.isa.operands import CONSTANT, SGPR
-from wavec.mir.function import MachineBlock, MachineFunction
+from wavec.mir.function import MachineBlock
 from wavec.native import Final
 
 _MOVES: Final = ("v_mov_b32", "v_mov_b64", "v_accvgpr_write_b32")
 
 
-def drop_known_constants(function: MachineFunction) -> None:
-    """What is known lasts while exec stays the same, and passes to the next block if nothing else leads there."""
-    known: dict[int, int] = {}  # by register
-    previous: MachineBlock | None = None
-    for block in function.blocks:
-        if len(block.preds) != 1 or block.preds[0] is not previous:
-            known.clear()
-        previous = block
-        kept: list[Instruction] = []
-        for instruction in block.instructions:
-            if _moves_constant(instruction):
-                if not _record(instruction, known):
-                    continue
-            elif known:
-                _forget(instruction, known)
-            kept.append(instruction)
-        block.instructions = kept
+def drop_known_constants(block: MachineBlock, previous: MachineBlock | None, known: dict[int, int]) -> None:
+    """`known` is by register. It lasts while exec stays the same, and passes on if nothing else leads here."""
+    if len(block.preds) != 1 or block.preds[0] is not previous:
+        known.clear()
+    kept: list[Instruction] = []
+    for instruction in block.instructions:
+        if _moves_constant(instruction):
+            if not _record(instruction, known):
+                continue
+        elif known:
+            _forget(instruction, known)
+        kept.append(instruction)
+    block.instructions = kept
 
 
 def _moves_constant(instruction: Instruction) -> bool:

@@ -4,12 +4,14 @@ from wavec.backend.tidying.compare_into_exec import compare_into_exec
 from wavec.backend.tidying.dead_scalars import ScalarLiveness, scalar_writes
 from wavec.backend.tidying.exec_updates import fuse_exec_updates
 from wavec.backend.tidying.flag_moves import move_flags_directly
+from wavec.backend.tidying.graph import simplify_graph
 from wavec.backend.tidying.hoist_moves import hoist_moves
 from wavec.backend.tidying.known_constants import drop_known_constants
 from wavec.backend.tidying.merge_moves import merge_moves, repeats_a_move, reuse_scalars
 from wavec.backend.tidying.shorten import shorten
+from wavec.isa.chips import Chip
 from wavec.isa.instruction import Instruction
-from wavec.isa.opcode import BRANCH, CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS_EXEC, SALU, SIDE_EFFECT
+from wavec.isa.opcode import CROSS_LANE, ENDS_FLOW, LOADS, MATRIX, READS_EXEC, SALU, SIDE_EFFECT
 from wavec.mir import pseudo
 from wavec.mir.function import SHADER, MachineBlock, MachineFunction
 from wavec.mir.queries import first_branch
@@ -29,103 +31,50 @@ _ROUNDS: Final = 3
 
 def tidy(function: MachineFunction) -> None:
     """From here on a block may fall through, and only the wave's graph is kept."""
+    chip, liveness = function.chip, ScalarLiveness(function)
+    has_branches = len(function.blocks) > 1
+    if has_branches:
+        _simplify_flow(function, liveness)
+    elif chip.has_addr64:  # allocation often makes a resource's constant words again in another place
+        liveness.remove_dead()
+    constants: dict[int, int] = {}
+    previous: MachineBlock | None = None
     for block in function.blocks:
-        block.lane_preds.clear()
-        block.lane_succs.clear()
-    if len(function.blocks) > 1:
-        _simplify_flow(function)
-        drop_known_constants(function)
-    elif function.chip.has_addr64:  # allocation often makes a resource's constant words again in another place
-        ScalarLiveness(function).remove_dead()
-    for block in function.blocks:
-        if function.chip.has_addr64 or repeats_a_move(block, function.chip):
-            reuse_scalars(block, function.chip)
-        merge_moves(block, function.chip)
-        if function.chip.valu_reads_scc:
-            move_flags_directly(block)
-        for instruction in block.instructions:
-            shorten(instruction, function.chip)
+        if has_branches:
+            compare_into_exec(chip, block, liveness.live_out(block))
+            fuse_exec_updates(chip, block)
+            drop_known_constants(block, previous, constants)
+        _tidy_instructions(block, chip)
+        previous = block
     if function.kind == SHADER:
         _run_off_the_end(function)
     for block, following in zip(function.blocks, function.blocks[1:]):
         _fall_through(function, block, following)
 
 
-def _simplify_flow(function: MachineFunction) -> None:
+def _tidy_instructions(block: MachineBlock, chip: Chip) -> None:
+    if chip.has_addr64 or repeats_a_move(block, chip):
+        reuse_scalars(block, chip)
+    merge_moves(block, chip)
+    if chip.valu_reads_scc:
+        move_flags_directly(block)
+    for instruction in block.instructions:
+        shorten(instruction, chip)
+
+
+def _simplify_flow(function: MachineFunction, liveness: ScalarLiveness) -> None:
     """Dead code can empty a block, and a branch that goes can leave its condition dead."""
-    _simplify_graph(function)
-    liveness = ScalarLiveness(function)
+    simplify_graph(function)
+    emptied = liveness.remove_dead()
     for _ in range(_ROUNDS):
-        block_count = len(function.blocks)
-        liveness.remove_dead()
         lost_branch = _drop_short_skips(function, liveness)
         hoisted = hoist_moves(function, liveness)
-        lost_branch |= _simplify_graph(function)
-        if lost_branch or hoisted or len(function.blocks) < block_count:
-            liveness = ScalarLiveness(function)
+        if emptied or lost_branch or hoisted:
+            lost_branch |= simplify_graph(function)
+        if lost_branch or hoisted:
+            emptied = liveness.remove_dead()
         if not lost_branch:
             break
-    for block in function.blocks:
-        compare_into_exec(function.chip, block, liveness.live_out(block))
-        fuse_exec_updates(function.chip, block)
-
-
-def _simplify_graph(function: MachineFunction) -> bool:
-    """Returns whether a conditional branch went."""
-    destinations = _destinations(function)
-    lost_branch = False
-    for block in function.blocks:
-        code, succs = block.instructions, block.succs
-        block.preds.clear()
-        succs.clear()
-        for index in range(first_branch(block), len(code)):
-            succs.append(destinations[code[index].target])
-            code[index].target = succs[-1].label
-        if len(succs) == 2 and succs[0] is succs[1]:
-            del code[-2]
-            del succs[0]
-            lost_branch = True
-    _link_reachable(function)
-    _merge_straight_lines(function)
-    return lost_branch
-
-
-def _destinations(function: MachineFunction) -> dict[int, MachineBlock]:
-    """For each label, the first block on the way from it that does something."""
-    found = {block.label: block for block in function.blocks}
-    for block in reversed(function.blocks):
-        if len(block.instructions) == 1 and block.instructions[0].opcode.flags & BRANCH:
-            found[block.label] = found[block.instructions[0].target]
-    return found
-
-
-def _link_reachable(function: MachineFunction) -> None:
-    """Takes blocks without preds."""
-    entry = function.blocks[0]
-    work = [entry]
-    while work:
-        block = work.pop()
-        for succ in block.succs:
-            if not succ.preds and succ is not entry:
-                work.append(succ)
-            succ.preds.append(block)
-    function.blocks = [block for block in function.blocks if block.preds or block is entry]
-
-
-def _merge_straight_lines(function: MachineFunction) -> None:
-    merged = function.blocks[:1]
-    for block in function.blocks[1:]:
-        last = merged[-1]
-        if len(last.succs) == 1 and len(block.preds) == 1 and block.preds[0] is last:
-            last.instructions.pop()
-            last.instructions.extend(block.instructions)
-            last.succs = block.succs
-            for succ in block.succs:
-                succ.preds[succ.preds.index(block)] = last
-        else:
-            merged.append(block)
-    function.blocks = merged
-    function.renumber()
 
 
 def _drop_short_skips(function: MachineFunction, liveness: ScalarLiveness) -> bool:
@@ -135,7 +84,7 @@ def _drop_short_skips(function: MachineFunction, liveness: ScalarLiveness) -> bo
         if len(block.succs) == 2 and len(body.succs) == 1 and body in block.succs and body.succs[0] in block.succs:
             branch, join = block.instructions[-2], body.succs[0]
             skipping = "s_cbranch_execz" if branch.target == join.label else "s_cbranch_execnz"
-            if branch.opcode.name == skipping and _is_idle_without_lanes(body, liveness.live_in[join.index]):
+            if branch.opcode.name == skipping and _is_idle_without_lanes(body, liveness.live_in(join)):
                 del block.instructions[-2]
                 block.instructions[-1].target = body.label
                 dropped = True
