@@ -12,6 +12,14 @@ def new_block(function: Function, name: str = "") -> Block:
     return block
 
 
+def place_of(pred: Block, block: Block) -> int:
+    """As `block.preds.index(pred)`, which is many times slower to pass the others."""
+    for place, each in enumerate(block.preds):
+        if each is pred:
+            return place
+    raise ValueError(f"{pred} is no predecessor of {block}")
+
+
 def link(source: Block, target: Block) -> None:
     """Add an edge. The caller extends the target's phis."""
     source.succs.append(target)
@@ -63,13 +71,13 @@ def split_block(function: Function, block: Block, index: int) -> Block:
     del block.values[index:]
     rest.succs, block.succs = block.succs, []
     for succ in rest.succs:
-        succ.preds[succ.preds.index(block)] = rest
+        succ.preds[place_of(block, succ)] = rest
     return rest
 
 
 def remove_pred(block: Block, pred: Block) -> None:
     """Forget one edge at its end. The caller changes `pred.succs`."""
-    place = block.preds.index(pred)
+    place = place_of(pred, block)
     del block.preds[place]
     for phi in block.phis:
         del phi.args[place]
@@ -87,7 +95,7 @@ def keep_only_edge(block: Block, kept: int) -> None:
 
 def copy_edge(target: Block, pred: Block, new_pred: Block, mapping: dict[Value, Value]) -> None:
     """Give `target` an edge from `new_pred` that carries what the one from `pred` does, mapped."""
-    place = target.preds.index(pred)
+    place = place_of(pred, target)
     target.preds.append(new_pred)
     for phi in target.phis:
         phi.args.append(mapping.get(phi.args[place], phi.args[place]))

@@ -33,29 +33,35 @@ class Function:
     def apply_forwards(self) -> None:
         """Use each forwarded value's replacement in its place, and drop it from its block."""
         for block in self.blocks:
-            if block.phis:
-                block.phis = _without_forwarded(block.phis)
-            block.values = _without_forwarded(block.values)
+            if block.phis and _resolve_args(block.phis):
+                block.phis = [phi for phi in block.phis if phi.forward is None]
+            if _resolve_args(block.values):
+                block.values = [value for value in block.values if value.forward is None]
 
     def discard_body(self) -> None:
         """Breaks the cycles, so that memory is freed at once. The garbage collector takes several times as long."""
-        for block in self.blocks:
+        for block in reversed(self.blocks):  # users go before what they use
             for phi in block.phis:
                 phi.args = NO_ARGS
-            block.phis, block.values, block.preds, block.succs = [], [], [], []
+            block.values.clear()
+            block.phis.clear()
+            block.preds.clear()
+            block.succs.clear()
             block.dominator = block.loop = None
 
 
-def _without_forwarded(values: list[Value]) -> list[Value]:
-    kept: list[Value] = []
+def _resolve_args(values: list[Value]) -> bool:
+    """Says whether any of the values is itself forwarded."""
+    any_forwarded = False
     for value in values:
-        if value.forward is None:
-            kept.append(value)
-            args = value.args
-            for index in range(len(args)):
-                if args[index].forward is not None:
-                    args[index] = args[index].resolved()
-    return kept
+        if value.forward is not None:
+            any_forwarded = True
+            continue
+        args = value.args
+        for index in range(len(args)):
+            if args[index].forward is not None:
+                args[index] = args[index].resolved()
+    return any_forwarded
 
 
 @final

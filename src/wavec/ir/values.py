@@ -62,6 +62,7 @@ class Value:
         self.forward: Value | None = None
         self.id = -1  # any pass may number the values for its own tables
         self.uses = 0  # valid after `remove_dead_values`
+        self.sweep = 0  # the last one of `remove_dead_values` to find it used, or negated, to pass it unused
         self.level = SCALAR
         self.zeros = 0  # bits known to be 0; the reader sets them from ranges
         self.ones = 0
@@ -93,6 +94,7 @@ class Block:
         self.enter = 0
         self.leave = 0
         self.loop: Loop | None = None
+        self.place = 0  # set by `normalise`: among the preds of its successor, if that has several
 
     def append(self, value: Value) -> Value:
         value.block = self

@@ -1,7 +1,7 @@
 """Simplifies the control-flow graph: constant branches go, blocks merge, and short arms become selects."""
 
 from wavec.ir import ops
-from wavec.ir.edit import keep_only_edge
+from wavec.ir.edit import keep_only_edge, place_of
 from wavec.ir.graph import analyse
 from wavec.ir.values import Block
 from wavec.native import Final
@@ -73,6 +73,6 @@ def _absorb_successor(block: Block) -> bool:
         block.append(value)
     block.succs = succ.succs
     for following in block.succs:
-        following.preds[following.preds.index(succ)] = block
+        following.preds[place_of(succ, following)] = block
     succ.phis, succ.values, succ.preds, succ.succs = [], [], [], []
     return True

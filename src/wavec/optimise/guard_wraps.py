@@ -35,7 +35,6 @@ def guard_wraps(unit: Unit) -> bool:
     for plan in reversed(plans):
         plan.carry_out(function, unit.target.chip.wave_size)
     if plans:
-        function.apply_forwards()
         analyse(function)
         remove_dead_values(function)
     return bool(plans)

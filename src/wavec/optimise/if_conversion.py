@@ -1,7 +1,7 @@
 """Removes branches around short arms that have no side effects."""
 
 from wavec.ir import ops
-from wavec.ir.edit import remove_pred
+from wavec.ir.edit import place_of, remove_pred
 from wavec.ir.types import I1, VECTOR
 from wavec.ir.values import Block, Value, constant
 from wavec.native import Final
@@ -28,7 +28,8 @@ def convert_to_selects(block: Block) -> bool:
     if join is not (if_false if false_arm is block else false_arm.succs[0]) or join.index <= block.index:
         return False
     arms = [arm for arm in (true_arm, false_arm) if arm is not block]
-    if sum([speculation_cost(arm, _BUDGET) for arm in arms]) + _select_cost(join, true_arm, false_arm) > _BUDGET:
+    cost = sum([speculation_cost(arm, _BUDGET) for arm in arms])
+    if cost > _BUDGET or cost + _select_cost(join, true_arm, false_arm) > _BUDGET:
         return False
     terminator = block.values.pop()
     for arm in arms:
@@ -50,7 +51,8 @@ def join_conditions(block: Block) -> bool:
             continue
         if second.loop is not block.loop or shared.index <= block.index:
             continue
-        if speculation_cost(second, _BUDGET) + _select_cost(shared, block, second) <= _BUDGET // 2:
+        room = _BUDGET // 2 - speculation_cost(second, _BUDGET)
+        if room >= 0 and _select_cost(shared, block, second) <= room:
             _join(block, side)
             return True
     return False
@@ -68,11 +70,11 @@ def _join(block: Block, side: int) -> None:
     block.append(terminator)
     block.succs = targets
     other = targets[1] if targets[0] is shared else targets[0]
-    other.preds[other.preds.index(second)] = block
+    other.preds[place_of(second, other)] = block
 
 
 def _select_cost(join: Block, first: Block, second: Block) -> int:
-    left, right = join.preds.index(first), join.preds.index(second)
+    left, right = place_of(first, join), place_of(second, join)
     total = 0
     for phi in join.phis:
         if not is_same(phi.args[left].resolved(), phi.args[right].resolved()):
@@ -94,8 +96,8 @@ def _select(block: Block, condition: Value, if_true: Value, if_false: Value) -> 
 
 def _merge_edges(block: Block, condition: Value, join: Block, if_true: Block, if_false: Block) -> None:
     """Make one edge from `block` of the two that reach `join` from `if_true` and `if_false`."""
-    kept, dropped = join.preds.index(if_true), join.preds.index(if_false)
+    kept, dropped = place_of(if_true, join), place_of(if_false, join)
     for phi in join.phis:
         phi.args[kept] = _select(block, condition, phi.args[kept].resolved(), phi.args[dropped].resolved())
     remove_pred(join, if_false)
-    join.preds[join.preds.index(if_true)] = block
+    join.preds[place_of(if_true, join)] = block

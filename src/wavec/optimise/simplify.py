@@ -56,7 +56,6 @@ class _Simplifier(Builder):
             for value in values:
                 self._visit(value)
         if self.changed:
-            function.apply_forwards()
             remove_dead_values(function)
 
     def make(self, op: int, type: Type, args: list[Value], imm: int = 0, flags: int = 0) -> Value:

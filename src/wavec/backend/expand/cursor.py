@@ -2,7 +2,7 @@
 
 from wavec.ir import ops
 from wavec.ir.copy import copy_value
-from wavec.ir.edit import add_phi, branch, jump, new_block
+from wavec.ir.edit import add_phi, branch, jump, new_block, place_of
 from wavec.ir.module import Function, Module
 from wavec.ir.offsets import index_type
 from wavec.ir.types import I1, Type
@@ -124,4 +124,4 @@ def _rewrite(cursor: Cursor, block: Block, wanted: dict[Value, Expansion]) -> No
             replacement.level = max(replacement.level, value.level)  # later expansions ask for it
     cursor.block.succs = succs
     for succ in succs:
-        succ.preds[succ.preds.index(block)] = cursor.block
+        succ.preds[place_of(block, succ)] = cursor.block

@@ -85,11 +85,13 @@ class _Visit:
         state, passed = self.state, [at_risk]
         while len(passed) <= min(len(coming), _FILLER_REACH) and not _is_anchored(passed[-1]):
             filler = coming[-len(passed)]
-            if _can_pass(filler, passed) and state.need(filler, state.rules.traits(filler)) is None:
-                del coming[-len(passed)]
-                state.step(filler, state.rules.traits(filler))
-                self.out.append(filler)
-                return True
+            if _can_pass(filler, passed):
+                traits = state.rules.traits(filler)
+                if state.need(filler, traits) is None:
+                    del coming[-len(passed)]
+                    state.step(filler, traits)
+                    self.out.append(filler)
+                    return True
             passed.append(filler)
         return False
 

@@ -143,7 +143,7 @@ class _Analysis:
             self._go_on(block, waiting)
 
     def _leave_by_branch(self, block: Block, waiting: int) -> None:
-        near, far = sorted([succ.index for succ in block.succs])
+        near, far = min(block.succs[0].index, block.succs[1].index), max(block.succs[0].index, block.succs[1].index)
         target = self.function.blocks[far]
         splits = block.values[-1].level == DIVERGENT
         loop = block.loop

@@ -6,7 +6,7 @@ Each loop has one entering edge and one back edge. The targets of a branch have 
 
 from wavec.backend.flow.irreducible import make_reducible
 from wavec.ir import ops
-from wavec.ir.edit import add_phi, gather_edges, jump, link, new_block
+from wavec.ir.edit import add_phi, gather_edges, jump, link, new_block, place_of
 from wavec.ir.graph import analyse
 from wavec.ir.module import Function
 from wavec.ir.types import I1, VOID
@@ -28,9 +28,16 @@ def normalise(function: Function) -> None:
     if len(function.blocks) > count:
         analyse(function)
     _unify_exits(function)
+    had_lone_phis = False
     for block in function.blocks.copy():
-        _split_edges_into(function, block)
-    function.apply_forwards()
+        if len(block.preds) > 1:
+            _split_edges_into(function, block)
+        elif block.phis:
+            had_lone_phis = True
+            for phi in block.phis:
+                phi.forward = phi.args[0]
+    if had_lone_phis:
+        function.apply_forwards()
     analyse(function)
 
 
@@ -62,7 +69,7 @@ def _lower_switch(function: Function, block: Block) -> None:
     current.succs.append(default)
     sources[default] = current
     for target, source in sources.items():
-        first = target.preds.index(block)
+        first = place_of(block, target)
         kept = [place for place, pred in enumerate(target.preds) if pred is not block or place == first]
         target.preds[first] = source
         target.preds = [target.preds[place] for place in kept]
@@ -101,7 +108,7 @@ def _unify_exits(function: Function) -> None:
         jump(block, common, position)
     for latch in endless:  # an exit that is never taken keeps the common one last
         header = latch.succs[0] if latch.succs[0].dominates(latch) else latch.succs[1]
-        middle = gather_edges(function, header, [header.preds.index(latch)])
+        middle = gather_edges(function, header, [place_of(latch, header)])
         middle.values.pop()
         middle.append(Value(ops.BRANCH, VOID, [constant(I1, 1)], 0, 0, position))
         link(middle, common)
@@ -120,10 +127,7 @@ def _latches_of_endless_loops(function: Function) -> list[Block]:
 
 
 def _split_edges_into(function: Function, block: Block) -> None:
-    if len(block.preds) == 1:
-        for phi in block.phis:
-            phi.forward = phi.args[0]
-        return
     for place in range(len(block.preds)):
         if len(block.preds[place].succs) > 1:
             gather_edges(function, block, [place])
+        block.preds[place].place = place

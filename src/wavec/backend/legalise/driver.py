@@ -53,26 +53,26 @@ class _Legaliser(Lowering):
         self.fusions = Matcher(target, FUSE)
         self.lowerings = Matcher(target, LOWER)
         self.sign_extended_loads: set[Value] = set()
-        self.original_phis = [block.phis for block in function.blocks]
         self.incoming: dict[Value, list[list[Value]]] = {}  # the parts of a phi's arguments, by edge
         self.loop_phis: list[tuple[Value, list[Value]]] = []
+        # The function as it was, by block.
+        self.original_phis: list[list[Value]] = []
+        self.bodies: list[list[Value]] = []
+        self.bare_edges: list[Block | None] = []
 
     def run(self) -> None:
         function = self.function
-        self._survey()
         pair_arithmetic(function, self.chip)
         self.position = function.position
         self.interface.lds_size = self.linkage.lds.size(function)
-        bodies = [block.values for block in function.blocks]
-        bare_edges = [bare_edge(block) for block in function.blocks]
         for block in function.blocks:
-            block.phis, block.values = [], []
+            self._set_aside(block)
         if self.output.kind == KERNEL:
-            kernel_arguments.load_kernel_arguments(self, bodies)
+            kernel_arguments.load_kernel_arguments(self, self.bodies)
         else:
             convention.receive_arguments(self)
         for block in function.blocks:
-            self._lower_block(block, bodies[block.index], bare_edges[block.index])
+            self._lower_block(block, self.bodies[block.index], self.bare_edges[block.index])
         for phi, parts in self.loop_phis:
             for index, part in enumerate(parts):
                 part.args = [edge[index] for edge in self.incoming[phi]]
@@ -86,19 +86,22 @@ class _Legaliser(Lowering):
         if self.uses_hidden_arguments:
             argument_metadata.add_hidden_arguments(self)
 
-    def _survey(self) -> None:
-        """What has to be known before the values that it concerns are reached."""
-        for block in self.function.blocks:
-            for value in block.values:
-                if value.op in (ops.SEXT, ops.SMIN, ops.SMAX, ops.SLT, ops.SLE, ops.SITOFP):
-                    for arg in value.args:
-                        if arg.op == ops.LOAD and arg.uses == 1:
-                            self.sign_extended_loads.add(arg)
-                elif value.op == ops.INTRINSIC and value.text in WORKITEM_IDS:
-                    self.interface.workitem_ids = max(self.interface.workitem_ids, WORKITEM_IDS.index(value.text) + 1)
-                elif value.op == ops.CALL:
-                    dimensions = calls.workitem_ids_needed(self, value)
-                    self.interface.workitem_ids = max(self.interface.workitem_ids, dimensions)
+    def _set_aside(self, block: Block) -> None:
+        """Empties the block, and notes what has to be known before the values that it concerns are reached."""
+        self.original_phis.append(block.phis)
+        self.bodies.append(block.values)
+        self.bare_edges.append(bare_edge(block))
+        for value in block.values:
+            if value.op in (ops.SEXT, ops.SMIN, ops.SMAX, ops.SLT, ops.SLE, ops.SITOFP):
+                for arg in value.args:
+                    if arg.op == ops.LOAD and arg.uses == 1:
+                        self.sign_extended_loads.add(arg)
+            elif value.op == ops.INTRINSIC and value.text in WORKITEM_IDS:
+                self.interface.workitem_ids = max(self.interface.workitem_ids, WORKITEM_IDS.index(value.text) + 1)
+            elif value.op == ops.CALL:
+                dimensions = calls.workitem_ids_needed(self, value)
+                self.interface.workitem_ids = max(self.interface.workitem_ids, dimensions)
+        block.phis, block.values = [], []
 
     def _lower_block(self, block: Block, body: list[Value], edge: Block | None) -> None:
         self.block = block
@@ -123,9 +126,8 @@ class _Legaliser(Lowering):
 
     def _feed_phis(self, source: Block) -> None:
         join = source.succs[0]
-        phis = self.original_phis[join.index]
-        place = join.preds.index(source) if phis else 0
-        for phi in phis:
+        place = source.place
+        for phi in self.original_phis[join.index]:
             edges = self.incoming.get(phi)
             if edges is None:
                 edges = self.incoming[phi] = [[] for _ in join.preds]
@@ -133,11 +135,12 @@ class _Legaliser(Lowering):
                 edges[place] = flatten(self, self.legal(phi.args[place]))
 
     def _lower_phi(self, phi: Value) -> None:
-        loop, edges = self.block.loop, self.incoming[phi]
+        loop = self.block.loop
         is_header = loop is not None and loop.header is self.block
+        edges = [] if is_header else self.incoming.pop(phi)
         parts: list[Value] = []
         for index, type in enumerate(part_types(phi.type)):
-            args = [] if is_header else [edge[index] for edge in edges]
+            args = [edge[index] for edge in edges]
             if args and all(is_same(arg, args[0]) for arg in args):
                 parts.append(args[0])
                 continue

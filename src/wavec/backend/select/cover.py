@@ -46,11 +46,16 @@ class Cover:
         self.has_truth_tables = self.chip.find_opcode("v_bitop3_b32") is not None
         self.block = function.blocks[0]
         self.chosen: list[Value] = []
+        joins: list[Block] = []
         for block in function.blocks:
             join_sums_of_pairs(block, self.chip)
-            for value in block.phis + block.values:
+            for value in block.phis:
                 self._number(value)
-        for block in function.blocks:
+            for value in block.values:
+                self._number(value)
+            if block.phis:
+                joins.append(block)
+        for block in joins:
             for phi in block.phis:
                 for place, arg in enumerate(phi.args):
                     self._need(arg, block.preds[place].index)
@@ -70,7 +75,7 @@ class Cover:
             for arg in value.args:
                 self._need(arg, index)
         elif value.block is not None:
-            self.wanted[value.id] |= bits
+            self.wanted[value.id] = self.wanted[value.id] | bits  # mypyc makes slow code of |= here
             if index > self.needed_until[value.id]:
                 self.needed_until[value.id] = index
 

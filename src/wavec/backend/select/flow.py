@@ -21,8 +21,9 @@ from wavec.target import Target
 
 
 def select(function: Function, route: Route, output: MachineFunction, target: Target) -> None:
-    _Flow(function, route, output, Cover(function, target).needed_until).run()
-    share_m0(output)
+    flow = _Flow(function, route, output, Cover(function, target).needed_until)
+    flow.run()
+    share_m0(output, flow.writer.m0_writers)
 
 
 def _is_in_lanes(phi: Value) -> bool:
@@ -45,7 +46,7 @@ class _Flow:
             for body, source in zip(self.bodies, self.plan.source, strict=True)
         ]
         self.current = self.bodies[0]
-        self.arrivals: list[list[dict[int, Operand]]] = [[] for _ in function.blocks]
+        self.arrivals: dict[int, dict[int, dict[int, Operand]]] = {}  # by block and edge, if there are any variables
         self.saved = [OFF] * len(function.blocks)  # exec masks
         self.conditions = [OFF] * len(function.blocks)  # of divergent branches
         self.lane_phis: dict[int, Instruction] = {}
@@ -66,7 +67,6 @@ class _Flow:
         for written in self.output.blocks if saves else []:
             pairs = [[each, *saves.get(each, [])] for each in written.instructions]
             written.instructions = [each for pair in pairs for each in pair]
-        self.output.renumber()
 
     def _prepare(self, block: Block) -> None:
         """Make the lane graph and its phis, and find the variables that go round each loop."""
@@ -98,6 +98,7 @@ class _Flow:
     def _open(self, written: MachineBlock, block: Block) -> None:
         written.loop_depth = 0 if block.loop is None else block.loop.depth
         written.has_lanes = written is self.bodies[block.index]
+        written.index = len(self.output.blocks)
         self.output.blocks.append(written)
         self.current = written
         self.writer.start(written.instructions)
@@ -112,7 +113,9 @@ class _Flow:
     def _go_to(self, index: int, name: str = "s_branch") -> None:
         self._branch(name, self.entries[index])
         held = self.writer.variables
-        self.arrivals[index].append({key: held[key] for key in held if self.expiry[key] >= index})
+        if held:
+            edge = len(self.entries[index].preds) - 1
+            self.arrivals.setdefault(index, {})[edge] = {key: held[key] for key in held if self.expiry[key] >= index}
 
     def _enter(self, block: Block) -> None:
         writer, entry, body = self.writer, self.entries[block.index], self.bodies[block.index]
@@ -121,8 +124,9 @@ class _Flow:
             self.preheaders[loop] = Preheader(entry.preds[0].instructions, self.output.word_count)
         writer.preheader = None if loop is None else self.preheaders[loop]
         self._open(entry, block)
-        writer.variables = variables.merge(writer, entry, self.arrivals[block.index])
-        self.arrivals[block.index].clear()
+        writer.variables.clear()
+        if block.index in self.arrivals:
+            variables.merge(writer, entry, self.arrivals.pop(block.index))
         if block.index == 0:
             write_entry(writer, block)
         if loop is not None and loop.header is block:
@@ -190,7 +194,7 @@ class _Flow:
     def _feed_phis(self, source: Block, early: bool) -> None:
         writer, join = self.writer, source.succs[0]
         self.fed[source.index] = True
-        place = join.preds.index(source) if join.phis else 0
+        place = source.place
         for phi in join.phis:
             arg = phi.args[place]
             if arg.op == ops.UNDEF:

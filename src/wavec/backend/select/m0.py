@@ -7,8 +7,7 @@ from wavec.mir import pseudo
 from wavec.mir.function import MachineBlock, MachineFunction
 
 
-def share_m0(function: MachineFunction) -> None:
-    writers = [each for block in function.blocks for each in block.instructions if _may_write_m0(each)]
+def share_m0(function: MachineFunction, writers: list[Instruction]) -> None:
     if not writers or (len(writers) == 1 and len(function.blocks) == 1):
         return
     if all(_sets_to(each, _source(writers[0])) for each in writers):
@@ -19,7 +18,7 @@ def share_m0(function: MachineFunction) -> None:
         _drop_repeats(block)
 
 
-def _may_write_m0(instruction: Instruction) -> bool:
+def may_write_m0(instruction: Instruction) -> bool:
     opcode = instruction.opcode
     if opcode.unit == PSEUDO and opcode.flags & SIDE_EFFECT:
         return opcode not in (pseudo.ENTRY, pseudo.RETURN, pseudo.WAIT, pseudo.SCHEDULE_BARRIER)
@@ -51,7 +50,7 @@ def _drop_repeats(block: MachineBlock) -> None:
     held: Operand | None = None
     kept: list[Instruction] = []
     for instruction in block.instructions:
-        if _may_write_m0(instruction):
+        if may_write_m0(instruction):
             if _sets_to(instruction, held):
                 continue
             held = _source(instruction)

@@ -25,16 +25,15 @@ def add_phis(writer: Writer, block: MachineBlock, key: int, incoming: list[Opera
     return result
 
 
-def merge(writer: Writer, block: MachineBlock, arrivals: list[dict[int, Operand]]) -> dict[int, Operand]:
-    """The variables at the start of a block, from those at the end of each predecessor."""
-    merged: dict[int, Operand] = {}
-    for arrival in arrivals:
+def merge(writer: Writer, block: MachineBlock, arrivals: dict[int, dict[int, Operand]]) -> None:
+    """Sets the variables at the start of a block, from those at the end of each predecessor that has some."""
+    merged = writer.variables
+    for arrival in arrivals.values():
         for key, held in arrival.items():
             if key not in merged and held is not ANY_VALUE:
-                incoming = [other.get(key) for other in arrivals]
+                incoming = [arrivals[edge].get(key) if edge in arrivals else None for edge in range(len(block.preds))]
                 agree = all(other is held for other in incoming)
                 merged[key] = held if agree else add_phis(writer, block, key, incoming, held.size)
-    return merged
 
 
 def set_in_active_lanes(writer: Writer, key: int, mask: Operand) -> None:

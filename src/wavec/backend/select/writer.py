@@ -3,6 +3,7 @@
 from wavec.backend.abi.frame import stack_access
 from wavec.backend.legalise.lanes import BALLOT, LANES_OF
 from wavec.backend.select.cover import stripped
+from wavec.backend.select.m0 import may_write_m0
 from wavec.errors import CompileError
 from wavec.ir import ops
 from wavec.ir.types import VOID
@@ -11,7 +12,7 @@ from wavec.isa import opcode
 from wavec.isa.constants import LITERAL_CODE, constant_code, constant_type, is_inline
 from wavec.isa.instruction import Instruction
 from wavec.isa.legality import operands_are_legal
-from wavec.isa.opcode import Slot
+from wavec.isa.opcode import Opcode, Slot
 from wavec.isa.operands import (
     AGPR,
     ANY_VALUE,
@@ -85,6 +86,8 @@ class Writer:
         self.preheader: Preheader | None = None  # of the innermost loop
         self.variables: dict[int, Operand] = {}  # what `flow` carries from block to block
         self.junk: set[int] = set()  # words that nothing defines
+        self.m0_writers: list[Instruction] = []
+        self.mask_opcodes: dict[str, Opcode] = {}
         # A scalar boolean is made in SCC, and becomes a mask only if some use needs that.
         self.scc_source: Instruction | None = None  # what last wrote SCC in this block
         self.producers: dict[int, Instruction] = {}  # what last put each boolean in SCC
@@ -107,6 +110,8 @@ class Writer:
         self.code.append(instruction)
         if instruction.opcode.flags & opcode.WRITES_SCC:
             self.scc_source = instruction
+        if may_write_m0(instruction):
+            self.m0_writers.append(instruction)
 
     def fresh(self, bank: int, size: int) -> Operand:
         if size == 1:
@@ -116,7 +121,10 @@ class Writer:
     def on_masks(self, name: str, sources: list[Operand], result: Operand | None = None) -> Operand:
         """A scalar instruction as wide as a lane mask, such as "s_and"."""
         result = result or self.fresh(SGPR, self.chip.mask_words)
-        self.put(Instruction(self.chip.opcode(f"{name}_b{self.chip.wave_size}"), [result], sources))
+        chosen = self.mask_opcodes.get(name)
+        if chosen is None:
+            chosen = self.mask_opcodes[name] = self.chip.opcode(f"{name}_b{self.chip.wave_size}")
+        self.put(Instruction(chosen, [result], sources))
         return result
 
     def write(self, value: Value) -> None:
