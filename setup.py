@@ -15,9 +15,11 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 PACKAGE = Path("src/wavec")
 COMPILED = [
-    *(f"{package}/**/*.py" for package in ("ir", "isa", "mir", "reader", "facts", "optimise", "backend", "emit")),
+    *(
+        f"{package}/**/*.py"
+        for package in ("ir", "isa", "mir", "reader", "facts", "rules", "optimise", "backend", "emit")
+    ),
     *(f"{module}.py" for module in ("observer", "options", "pipeline", "quoting", "target")),
-    *(f"rules/{module}.py" for module in ("index", "language", "matcher", "scalar_forms")),
 ]
 UNCOMPILED = ["isa/semantics/**/*.py"]
 BUNDLES = 16
@@ -55,7 +57,7 @@ def extensions():
 
     # The packages that only the emulator and the prover need are not there at build time.
     arguments = ["--follow-imports=silent", *compiled_sources()]
-    modules = mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="wavec_native")
+    modules = mypycify(arguments, opt_level="2", debug_level="0", multi_file=True, group_name="wavec_native")
     library = modules[0]  # the others only import it
     library.sources = bundle_modules(library.sources)
     if sys.platform == "linux":  # most calls go into libpython

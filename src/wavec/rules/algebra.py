@@ -97,7 +97,7 @@ def _signed_overflows(name: str, saturating: Operator, result: Term, moved: Term
     ]
 
 
-RULES = [
+RULES: list[Rule] = [
     rewrite("add-zero", add(x, 0), x, stages=EARLY | WORDS | COMBINE),
     rewrite("add-constants", add(once(add(x, c)), d), add(x, add(c, d)), stages=EARLY | COMBINE),
     rewrite("add-negated", add(x, sub(0, y)), sub(x, y)),

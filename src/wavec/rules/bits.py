@@ -3,7 +3,7 @@
 from wavec.ir import ops
 from wavec.ir.types import BF16, F16
 from wavec.rules.conditions import fits, power_of_two, sign_bits, within
-from wavec.rules.language import COMBINE, WORD, WORDS, choose, combine, machine, once, rewrite
+from wavec.rules.language import COMBINE, WORD, WORDS, Rule, choose, combine, machine, once, rewrite
 from wavec.rules.terms import (
     add,
     and_,
@@ -42,7 +42,7 @@ _swapped_pairs = machine(
 )
 _majority = machine("v_bfi_b32", machine("v_xor_b32", x, y), z, y)
 
-RULES = [
+RULES: list[Rule] = [
     rewrite("ubfe-as-shift-and-mask", ubfe(x, c, d), and_(lshr(x, c), sub(shl(1, d), 1)), *_is_field, types=WORD),
     rewrite("sbfe-changes-nothing", sbfe(x, 0, d), x, ult(sub(32, d), sign_bits(x)), ule(d, 32), types=WORD),
     rewrite("sbfe-of-top", sbfe(x, c, d), ashr(x, c), *_is_field, eq(add(c, d), 32), types=WORD),

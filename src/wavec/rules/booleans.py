@@ -112,7 +112,7 @@ def _on_masks(name: str, pattern: Term, opcode: str, *args: Term) -> Rule:
     return choose(name, pattern, machine(f"{opcode}_mask", *args, to=I1), types=_BOOLEAN)
 
 
-RULES = [
+RULES: list[Rule] = [
     rewrite("and-true", and_(p, 1), p, types=_BOOLEAN),
     rewrite("or-false", or_(p, 0), p, types=_BOOLEAN),
     rewrite("xor-false", xor(p, 0), p, types=_BOOLEAN),

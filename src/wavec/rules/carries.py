@@ -217,7 +217,7 @@ def _pair_comparisons() -> list[Rule]:
     return rules
 
 
-RULES = [
+RULES: list[Rule] = [
     *_COMPARISONS,
     *_ORDERS,
     *_TOP_BITS,

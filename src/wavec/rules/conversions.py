@@ -9,7 +9,7 @@ def _from_byte(name: str, byte: Term, index: int) -> Rule:
     return choose(f"{name}-{index}-to-float", uitofp(byte), machine(f"v_cvt_f32_ubyte{index}", m), types=[F32])
 
 
-RULES = [
+RULES: list[Rule] = [
     *[_from_byte("byte", ubfe(m, 8 * index, 8), index) for index in (1, 2)],
     *[_from_byte("shifted-byte", and_(lshr(m, 8 * index), 0xFF), index) for index in (1, 2)],
     _from_byte("byte", and_(m, 0xFF), 0),

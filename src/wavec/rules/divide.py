@@ -9,7 +9,7 @@ def _early(name: str, pattern: Term, result: Term, *when: Term) -> Rule:
     return rewrite(name, pattern, result, *when, stages=EARLY)
 
 
-RULES = [
+RULES: list[Rule] = [
     _early("udiv-by-power-of-two", udiv(x, c), lshr(x, cttz(c)), power_of_two(c)),
     _early("urem-by-power-of-two", urem(x, c), and_(x, sub(c, 1)), power_of_two(c)),
     _early("udiv-by-shifted-one", udiv(x, shl(1, y)), lshr(x, y)),

@@ -196,7 +196,7 @@ def _quieting(operator: Operator) -> list[Rule]:
     return [combine(name, pattern, operator(canonicalize(x), y), *when, types=_TYPES)]
 
 
-RULES = [
+RULES: list[Rule] = [
     *[
         rewrite(f"{ops.NAMES[greatest.op]}-of-negative", greatest(fneg(x), 0.0), 0.0, never_negative(x), types=FLOATS)
         for greatest in (maxnum, maximumnum)

@@ -122,7 +122,7 @@ _IDENTITIES = [
     ],
 ]
 
-RULES = [
+RULES: list[Rule] = [
     *_IDENTITIES,
     *[rule for type in (F16, F32) for rule in _of_type(type, "s")],
     *[rule for type in FLOATS for rule in _of_type(type, "v")],

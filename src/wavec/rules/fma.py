@@ -187,7 +187,7 @@ def _identities(label: str, kind: Operator) -> list[Rule]:
 
 _stays_whole = and_(and_(may_fuse, _has_type), _has_fast_form)
 
-COMBINING = [
+COMBINING: list[Rule] = [
     lower("fmuladd-apart", fmuladd(x, y, z), fadd(fmul(x, y), z), no(_stays_whole), types=FLOATS),
     lower("fmuladd-of-bfloats", fmuladd(x, y, z), fadd(fmul(x, y), z), no(may_fuse), types=[BF16]),
     *_identities("fma", fma),
@@ -203,7 +203,7 @@ COMBINING = [
 # Without a short form of FMA, MAD is at least as fast and often smaller.
 _prefers_mad = (flushes(), chip_has("has_mad_f32"), no(chip_has("v_fmac_f32")))
 
-SELECTING = [
+SELECTING: list[Rule] = [
     *_as_mad("mad", fmad, F32),
     *_as_mad("mad", fmad, F16),
     *_as_mad("fmuladd", fmuladd, F32, *_prefers_mad),

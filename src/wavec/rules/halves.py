@@ -96,7 +96,7 @@ _is_narrow = no(wider_than(x, 30))
 _adds_set_carry = no(chip_has("v_add_nc_u32"))  # nor has such a chip packed arithmetic
 _wide_x, _wide_y = zext(x, to=I32), zext(y, to=I32)
 
-RULES = [
+RULES: list[Rule] = [
     lower(
         "narrow-uaddsat", uaddsat(x, y), trunc(umin(add(_wide_x, _wide_y), zext(as_term(-1, T), to=I32))), _is_narrow
     ),

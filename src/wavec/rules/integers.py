@@ -66,7 +66,7 @@ def _scalars_first(operator: Operator) -> Rule:
 _distance = sub(once(umax(x, y)), once(umin(x, y)))
 _ONE_WORD = [I32, F32, F16, BF16]
 
-RULES = [
+RULES: list[Rule] = [
     *[_scalars_first(operator) for operator in (add, or_, xor)],
     _three(add, add, "v_add3_u32"),
     _three(add, shl, "v_lshl_add_u32"),

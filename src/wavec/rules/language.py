@@ -30,6 +30,8 @@ FLOAT_PAIRS: Final = [V2F16, V2F32]  # from WORDS on; a literal stands for both 
 
 MAX_VARIABLES: Final = 32
 
+_NO_MODIFIERS: Final[dict[str, int]] = {}
+
 
 @final
 class Term:
@@ -45,7 +47,7 @@ class Term:
         self.flags = 0  # required in a pattern, given in a result
         self.once = False  # matches only a value with one use, in the same block
         self.alias: Term | None = None  # a variable that also names this part of a pattern
-        self.modifiers: dict[str, int] = {}  # of a machine instruction: neg, abs, clamp, op_sel and the like
+        self.modifiers = _NO_MODIFIERS  # of a machine instruction: neg, abs, clamp, op_sel and the like
         self.reason = ""  # what a remark says if this condition fails
 
     def with_args(self, args: list[Term]) -> Term:

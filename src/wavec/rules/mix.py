@@ -131,7 +131,7 @@ _EXACT = [
 ]
 _reads_halves = or_(chip_has("has_fma_mix"), chip_has("has_mad_mix"))
 
-COMBINING = [
+COMBINING: list[Rule] = [
     _combine("fneg-into-extension", fneg(once(fpext(u))), fpext(fneg(u)), _reads_halves),
     _combine("fabs-into-extension", fabs(once(fpext(u))), fpext(fabs(u)), _reads_halves),
     *_without_half_arithmetic("fma", fma),
@@ -143,7 +143,7 @@ COMBINING = [
     ),
 ]
 
-SELECTING = [
+SELECTING: list[Rule] = [
     *_sums("fma", fma, "fma"),
     *_sums("fmuladd", fmuladd, "fma"),
     *_sums("fmuladd", fmuladd, "mad", flushes(), _flushes_halves),

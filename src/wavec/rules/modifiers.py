@@ -136,7 +136,7 @@ def _before_rounding(name: str, half: Term, unrounded: Term) -> Rule:
     return combine(name, pattern, fptrunc(clamp(unrounded), to=U), types=[F32], others=[F16])
 
 
-RULES = [
+RULES: list[Rule] = [
     *_clamps("of-minnum", minnum, maxnum, dx10_clamp),
     *_clamps("of-minimumnum", minimumnum, maximumnum, dx10_clamp),
     *_clamps("of-minimum", minimum, maximum, because("amdgpu-dx10-clamp is on", no(dx10_clamp))),

@@ -195,7 +195,7 @@ _WORD_SUMS = [
     choose("mad-word-constant", add(_product, c), _low_word_of_mad(sext(c, to=I64)), _is_vector, is_inline(c)),
 ]
 
-RULES = [
+RULES: list[Rule] = [
     *_IDENTITIES,
     *_WIDE_SUMS,
     *_HALVES,

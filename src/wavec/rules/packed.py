@@ -80,7 +80,7 @@ def _signs(label: str, sign: Callable[[Term], Term], operator: Operator, bits: i
     return combine(f"{label}-of-both-halves", pattern, result, others=[F16])
 
 
-RULES = [
+RULES: list[Rule] = [
     rewrite("widen-undoes-narrow", widen(narrow(m)), m, types=[F16], stages=WORDS | COMBINE),
     combine("pack-of-own-halves", pack(x, lshr(x, 16)), x),
     _signs("fneg-of-fabs", lambda half: fneg(fabs(half)), or_, _WORD_SIGNS),

@@ -71,7 +71,7 @@ def _halves_of_right_shifts(operator: Operator) -> list[Rule]:
     ]
 
 
-RULES = [
+RULES: list[Rule] = [
     rewrite("shl-by-zero", shl(x, 0), x),
     rewrite("lshr-by-zero", lshr(x, 0), x),
     rewrite("ashr-by-zero", ashr(x, 0), x),

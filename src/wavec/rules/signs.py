@@ -153,7 +153,7 @@ def _from_bits(label: str, operator: Operator, bits: int, result: Term) -> Rule:
     return rewrite(f"{label}-from-bits", pattern, result, types=[F32], stages=WORDS)
 
 
-RULES = [
+RULES: list[Rule] = [
     rewrite("fneg-twice", fneg(fneg(x)), x, types=_SIGNED, stages=EARLY | WORDS | COMBINE),
     rewrite("fabs-of-fneg", fabs(fneg(x)), fabs(x), types=ALL_FLOATS, stages=EARLY | WORDS | COMBINE),
     rewrite("fabs-twice", fabs(fabs(x)), fabs(x), types=ALL_FLOATS),
