@@ -11,7 +11,7 @@ NEAR_SIDE: Final = 1  # the lanes that take the first side of a divergent branch
 FAR_SIDE: Final = 2  # the rest of the lanes that reached the branch
 RESTORED: Final = 3  # all the lanes of an earlier block arrive, so its mask serves
 PARKED: Final = 4  # collected as lanes arrive
-IGNORED: Final = 5  # the wave only ends here
+IGNORED: Final = 5  # nothing here depends on it
 
 _MAX_UNSKIPPED: Final = 6  # instructions that cost less than a branch around them
 
@@ -52,7 +52,14 @@ class MaskPlan:
             return PARKED
         self.anchor[block.index] = self.anchor[parent.index]
         self.saves[self.anchor[block.index]] = True
+        if not block.phis:
+            self._ignore_empty_side(function.blocks[block.index - 1], block)
         return RESTORED
+
+    def _ignore_empty_side(self, side: Block, join: Block) -> None:
+        """With no phi to feed, the missing `else` of an `if` needs no mask, and does not keep the condition live."""
+        if self.source[side.index] == FAR_SIDE and len(side.values) == 1 and side.succs == [join]:
+            self.source[side.index] = IGNORED
 
     def is_skipped_when_empty(self, block: Block) -> bool:
         if self.source[block.index] in (KEPT, RESTORED, IGNORED) or not self.route.waiting[block.index]:
