@@ -63,11 +63,16 @@ def _by_constant(b: Lowering, op: int, words: list[Value], amount: int, fill: Va
 def _moved_by_words(b: Lowering, op: int, words: list[Value], amount: Value, fill: Value, step: int) -> list[Value]:
     """Move `step` words, twice as many, and so on, by the bits of the amount that stand for those."""
     while step < len(words):
-        stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32 * step), word(0))
         moved = [fill] * step + words[:-step] if op == ops.SHL else words[step:] + [fill] * step
-        words = [b.select(stays, words[index], moved[index]) for index in range(len(words))]
+        words = _moved_if_set(b, words, moved, amount, step)
         step *= 2
     return words
+
+
+def _moved_if_set(b: Lowering, words: list[Value], moved: list[Value], amount: Value, step: int) -> list[Value]:
+    """`moved` if the amount has the bit that stands for `step` words, or else as many of `words`."""
+    stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32 * step), word(0))
+    return [b.select(stays, words[index], moved[index]) for index in range(len(moved))]
 
 
 def _inverted(b: Lowering, amount: Value, mask: int) -> Value:
@@ -131,7 +136,6 @@ def _funnelled_right(b: Lowering, words: list[Value], amount: Value) -> list[Val
     count = len(words) // 2
     step = count // 2
     while step:
-        stays = b.compare(ops.EQ, b.with_constant(ops.AND, amount, 32 * step), word(0))
-        words = [b.select(stays, words[index], words[index + step]) for index in range(count + step)]
+        words = _moved_if_set(b, words, words[step : count + 2 * step], amount, step)
         step //= 2
     return [b.make(ops.FSHR, I32, [words[index + 1], words[index], amount]) for index in range(count)]
