@@ -23,6 +23,7 @@ from wavec.isa.printer import format_instruction
         ("gfx900", "s_mov_b32 s0, null", "no null", "null"),
         ("gfx900", "v_mov_b32 v0, 0x100000000", "does not fit", "0x1"),
         ("gfx900", "  v_add_f32 v0, s0, s1", "constant bus", "v_add"),
+        ("gfx1030", "  v_div_fmas_f32 v0, vcc_lo, s1, v2", "constant bus", "v_div"),
         ("gfx900", "v_add_f32_e32 v0, -v0, v1", "long encoding", "v_add"),
         ("gfx900", "v_and_b32 v0, v0, v1 glc", "takes no 'glc'", "glc"),
         ("gfx900", "global_load_dword v0, v[0:1], off offset:4096", "out of range", "global"),

@@ -146,7 +146,9 @@ def _scalar_reads(instruction: Instruction) -> int:
     count = int(implicit != NULL)
     for index in range(len(opcode.srcs)):
         operand = srcs[index]
-        if operand.bank != SGPR or operand.register == NULL or operand.register == implicit:
+        if operand.bank != SGPR or operand.register == NULL:
+            continue
+        if operand.register == implicit and (implicit == M0 or operand.size == 2):  # half of VCC is read apart
             continue
         if operand.register == M0 and index == 1 and opcode.name == "v_writelane_b32":
             continue
