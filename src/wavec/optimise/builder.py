@@ -6,7 +6,7 @@ from wavec.facts.fold import UNKNOWN, fold
 from wavec.ir import ops
 from wavec.ir.types import I1, I32, INTEGER, POINTER, Type
 from wavec.ir.values import SCALAR, UNIFORM_VECTOR, Block, Value, constant
-from wavec.native import Final
+from wavec.native import Final, i64
 from wavec.rules.index import COMMUTES
 from wavec.rules.language import COMBINE, LITERAL, OPERATION, SELECT, VARIABLE, WORDS, Term
 from wavec.rules.matcher import Match, Matcher, have_same_args, literal_bits
@@ -169,9 +169,11 @@ def _folded(value: Value) -> int:
     return fold(value.op, value.type, args[0].type, args[0].imm, second, args[2].imm if len(args) > 2 else 0)
 
 
-def hash_of_args(key: int, args: list[Value]) -> int:
+def hash_of_args(seed: int, args: list[Value]) -> int:
+    key: i64 = seed & _HASH_MASK
     for arg in args:
-        key = (key * 65599 + (arg.imm % 1000000007 * 3 + 1 if arg.op == ops.CONST else arg.id * 3)) & _HASH_MASK
+        term: i64 = arg.imm % 1000000007 * 3 + 1 if arg.op == ops.CONST else arg.id * 3
+        key = (key * 65599 + term) & _HASH_MASK
     return key
 
 

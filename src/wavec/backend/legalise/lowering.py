@@ -83,7 +83,7 @@ class Lowering(Builder):
         value.text, value.instruction = template.opcode.name, template
         defs = template.opcode.defs
         if defs and not defs[0].banks & SGPR:
-            value.level = max([UNIFORM_VECTOR] + [arg.level for arg in args])
+            value.level = DIVERGENT if any(arg.level == DIVERGENT for arg in args) else UNIFORM_VECTOR
         return self.append(value)
 
     def instruction(self, name: str) -> Instruction:

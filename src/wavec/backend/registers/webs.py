@@ -109,7 +109,7 @@ class Webs:
 
 def _can_join(one: Web, other: Web, shift: int) -> bool:
     width, other_width = len(one.columns), len(other.columns)
-    if max(width, shift + other_width) - min(0, shift) > max(width, other_width, _FREE_WIDTH):
+    if max(width, shift + other_width) - min(0, shift) > max(max(width, other_width), _FREE_WIDTH):
         return False
     if (one.phase + shift - other.phase) % min(one.align, other.align):
         return False
