@@ -206,7 +206,7 @@ class Matcher:
         if fact == conditions.HOLDS_HALF:
             return holds_half(value, self.target)
         if fact == conditions.HAS_ONE_USE:
-            return value.uses == 1
+            return value.uses == 1 and value.op != ops.CONST  # equal constants share a register
         if fact == conditions.IS_SCALAR:
             return value.level == SCALAR
         if value.op != ops.CONST:
