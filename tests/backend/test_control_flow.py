@@ -5,6 +5,8 @@ import random
 import pytest
 from support import checked, instructions, kernel, opcodes
 
+import wavec
+
 CHIPS = ["gfx942", "gfx1100"]
 
 
@@ -158,3 +160,25 @@ loop:
 done:
   ret void""")
     assert opcodes(checked(source, "gfx1100"))["s_add_i32"] == adds + 1  # one moves the limit past the step
+
+
+def nested_ifs(depth, subject="%lane", attributes=""):
+    """None has a phi."""
+    opening = [
+        f"%c{n} = icmp ugt i32 {subject}, {n}\nbr i1 %c{n}, label %then{n}, label %join{n}\nthen{n}:"
+        for n in range(depth)
+    ]
+    stores = [f"store volatile i32 {n}, ptr addrspace(1) %out" for n in range(depth)]
+    closing = [f"{stores[n]}\nbr label %join{n}\njoin{n}:" for n in reversed(range(depth))]
+    return kernel("\n".join([*opening, *closing, "ret void"]), attributes)
+
+
+@pytest.mark.parametrize("mcpu", CHIPS)
+def test_an_if_without_phis_keeps_one_mask(mcpu):
+    shallow, deep = (checked(nested_ifs(depth), mcpu).kernels[0] for depth in (20, 36))
+    assert deep.sgprs - shallow.sgprs <= 16 * deep.wave_size // 32
+
+
+def test_more_masks_than_the_vgprs_can_keep_are_refused():
+    with pytest.raises(wavec.CompileError, match=r"spills \d+ SGPRs at once, more than its VGPRs can keep"):
+        wavec.compile(nested_ifs(900, "%x", '"amdgpu-num-vgpr"="16"'), "gfx1100")
