@@ -64,6 +64,38 @@ def divergent_branches(branches: int) -> str:
     return _module(_kernel(body, value))
 
 
+def early_exits(exits: int) -> str:
+    """All lead to one block, with a phi."""
+    body, value, block, arrivals = [], "%x", "entry", []
+    for each in range(exits):
+        arrivals.append(f"[{value}, %{block}]")
+        body += [
+            f"%found{each} = icmp eq i32 {value}, {each}",
+            f"br i1 %found{each}, label %exit, label %next{each}",
+            f"next{each}:",
+            f"%read{each} = load volatile i32, ptr addrspace(1) %at",
+            f"%sum{each} = add i32 {value}, %read{each}",
+        ]
+        value, block = f"%sum{each}", f"next{each}"
+    body += ["br label %exit", "exit:", f"%result = phi i32 {', '.join(arrivals)}, [{value}, %{block}]"]
+    return _module(_kernel(body, "%result"))
+
+
+def nested_branches(depth: int) -> str:
+    """Each level keeps an exec mask, so even the smaller size spills."""
+    body = []
+    for level in range(depth):
+        body += [
+            f"%read{level} = load volatile i32, ptr addrspace(1) %at",
+            f"%goes{level} = icmp ne i32 %read{level}, {level}",
+            f"br i1 %goes{level}, label %then{level}, label %join{level}",
+            f"then{level}:",
+        ]
+    for level in reversed(range(depth)):
+        body += [f"store volatile i32 {level}, ptr addrspace(1) %at", f"br label %join{level}", f"join{level}:"]
+    return _module(_kernel(body, "%x"))
+
+
 def live_values(instructions: int, live: int = 400) -> str:
     """Each value is read again `live` instructions after it is made, so no order needs fewer registers."""
     values = [f"%read{each}" for each in range(live)]
@@ -108,6 +140,8 @@ def many_functions(functions: int) -> str:
 GROWTH_CASES = (
     (one_block, 5000),
     (divergent_branches, 500),
+    (early_exits, 200),
+    (nested_branches, 150),
     (live_values, 2000),
     (nested_loops, 5),
     (many_functions, 100),
