@@ -4,6 +4,7 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from operator import length_hint
 from typing import Any
 
 from wavec import api
@@ -25,13 +26,15 @@ def compile_many(
     """
     if isinstance(sources, (str, bytes)):
         raise UsageError("compile_many takes a list of sources, not one")
-    work = [(source, options) for source in sources]
-    results: list[Program | Error] = []
+    # The longest go first, or one worker could be left alone with one of them at the end.
+    numbered = sorted(enumerate(sources), key=lambda pair: -length_hint(pair[1]))
+    work = [(source, options) for _, source in numbered]
+    results: dict[int, Program | Error] = {}
     for result in map_jobs(_compile_one, work, executor, jobs):
-        results.append(result)
+        results[numbered[len(results)][0]] = result
         if progress is not None:
             progress(len(results), len(work))
-    return results
+    return [results[number] for number in range(len(work))]
 
 
 def map_jobs(
