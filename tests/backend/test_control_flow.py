@@ -182,3 +182,23 @@ def test_an_if_without_phis_keeps_one_mask(mcpu):
 def test_more_masks_than_the_vgprs_can_keep_are_refused():
     with pytest.raises(wavec.CompileError, match=r"spills \d+ SGPRs at once, more than its VGPRs can keep"):
         wavec.compile(nested_ifs(900, "%x", '"amdgpu-num-vgpr"="16"'), "gfx1100")
+
+
+@pytest.mark.parametrize("mcpu", CHIPS)
+def test_more_blocks_than_the_scheduler_plans_ahead(mcpu):
+    steps = [
+        f"""
+  %bit{n} = and i32 %v{n}, {1 << n % 16}
+  %c{n} = icmp ne i32 %bit{n}, 0
+  br i1 %c{n}, label %then{n}, label %join{n + 1}
+then{n}:
+  %read{n} = load volatile i32, ptr addrspace(1) %in
+  %sum{n} = add i32 %v{n}, %read{n}
+  br label %join{n + 1}
+join{n + 1}:
+  %v{n + 1} = phi i32 [ %v{n}, %join{n} ], [ %sum{n}, %then{n} ]"""
+        for n in range(200)
+    ]
+    start = "br label %join0\njoin0:\n%v0 = xor i32 %x, %lane"
+    program = checked(kernel(start + "".join(steps) + "\nstore i32 %v200, ptr addrspace(1) %out\nret void"), mcpu)
+    assert program.kernels[0].vgprs <= 4

@@ -51,7 +51,7 @@ def _relieve(attempt: _Attempt, file: RegisterFile, failures: int) -> None:
     home = LANE_SLOT if bank == SGPR else AGPR if bank == VGPR and agpr_room else STACK_SLOT
     if bank == VGPR and home == STACK_SLOT:
         room -= vgprs_held_back(function, attempt.lane_slots.count, True) - attempt.held_back  # what spilling will take
-    if room <= 0 and attempt.lane_slots.count:
+    if bank == VGPR and room <= 0 and attempt.lane_slots.count:
         message = f"'{function.name}' spills {attempt.lane_slots.count} SGPRs at once, more than its VGPRs can keep"
         raise CompileError(message, function.position)
     need = spill(function, bank, home, room - (1 << failures >> 1), failures)
