@@ -30,8 +30,8 @@ def compile_many(
     numbered = sorted(enumerate(sources), key=lambda pair: -length_hint(pair[1]))
     work = [(source, options) for _, source in numbered]
     results: dict[int, Program | Error] = {}
-    for result in map_jobs(_compile_one, work, executor, jobs):
-        results[numbered[len(results)][0]] = result
+    for (number, _), result in zip(numbered, map_jobs(_compile_one, work, executor, jobs), strict=True):
+        results[number] = result
         if progress is not None:
             progress(len(results), len(work))
     return [results[number] for number in range(len(work))]
